@@ -18,6 +18,8 @@ Floats = NDArray[np.float32]
 DATA = Path(os.environ["HARMONIUM_DATA"])
 COMMAND = Path(__file__).parent.parent / "target" / "release" / "harmonium"
 GREY_MNIST = DATA / "mnist" / "train-images-idx3-ubyte.gz"
+FREY_FACES = DATA / "frey-faces" / "frey-images-idx3-ubyte.gz"
+PROTEINS = DATA / "protein" / "WW.fasta.gz"
 
 
 def binarized_mnist_path(part: str) -> Path:
@@ -29,9 +31,20 @@ def binarized_mnist(part: str) -> Floats:
     return (text[text >= ord("0")] - ord("0")).reshape(-1, 784).astype(np.float32)
 
 
+def grey_images(path: Path, pixels: int) -> Floats:
+    values = np.frombuffer(gzip.decompress(path.read_bytes()), np.uint8, offset=16)
+    return (values.reshape(-1, pixels) / 255).astype(np.float32)
+
+
 def grey_mnist() -> Floats:
-    pixels = np.frombuffer(gzip.decompress(GREY_MNIST.read_bytes()), np.uint8, offset=16)
-    return (pixels.reshape(-1, 784) / 255).astype(np.float32)
+    return grey_images(GREY_MNIST, 784)
+
+
+def one_hot(fasta: bytes) -> Floats:
+    """Proteins, of one line each, with 21 columns for each site."""
+    letters = np.array([list(line) for line in fasta.split() if not line.startswith(b">")])
+    is_on = letters[:, :, None] == np.array(list(b"-ACDEFGHIKLMNPQRSTVWY"))
+    return np.asarray(is_on, np.float32).reshape(len(letters), -1)
 
 
 def harmonium(*arguments: object) -> str:

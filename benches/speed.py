@@ -1,5 +1,6 @@
 """Speed against scikit-learn and PyTorch, as ratios of interleaved runs."""
 
+import gzip
 import itertools
 import os
 import statistics
@@ -15,12 +16,16 @@ import scipy.sparse
 import torch
 import torch_loops
 from common import (
+    FREY_FACES,
+    PROTEINS,
     Floats,
     binarized_mnist,
     binarized_mnist_path,
+    grey_images,
     grey_mnist,
     harmonium,
     harmonium_json,
+    one_hot,
     peak_megabytes,
     run_cases,
 )
@@ -112,6 +117,42 @@ def training() -> Iterator[Row]:
     yield ["its peak memory", f"{peak_megabytes(*command):.0f} MB", "", "", ""]
 
 
+def other_units(
+    work: str, data: Path, recipe: tuple[int, int, float, int], loop: Callable[..., object], more: str
+) -> Iterator[Row]:
+    hidden, sweeps, rate, updates = recipe
+    options = (
+        f"--hidden {hidden} --method pcd --gibbs-steps {sweeps} --batch-size 100 --chains 100 "
+        f"--no-centering --optimizer sgd --learning-rate {rate} --schedule constant --l2 0 "
+        f"--valid 0 --updates {updates} {more}"
+    )
+
+    def ours(threads: int) -> float:
+        result = harmonium_json("train", data, "-o", scratch("other"), options, "--threads", threads)
+        return 1e3 * float(result["seconds"]) / updates
+
+    threads = best_threads(partial(loop, (hidden, sweeps, rate, 100)))
+    timers: dict[str, Timer] = {
+        "command": partial(ours, CORES),
+        "PyTorch loop": lambda: 1e3 * seconds(partial(loop, recipe), threads) / updates,
+        "one thread": partial(ours, 1),
+    }
+    yield from compare(work, "ms", timers)
+
+
+def categorical() -> Iterator[Row]:
+    rows = one_hot(gzip.decompress(PROTEINS.read_bytes()))
+    loop = partial(torch_loops.train_categorical, rows, 21)
+    yield from other_units("PCD-10 update on proteins", PROTEINS, (100, 10, 0.1, 3000), loop, "")
+
+
+def gaussian() -> Iterator[Row]:
+    rows = grey_images(FREY_FACES, 560)
+    rows -= rows.mean(axis=0)
+    loop, more = partial(torch_loops.train_gaussian, rows / rows.std()), "--kind real --sigma fixed"
+    yield from other_units("PCD-1 update on Frey faces", FREY_FACES, (256, 1, 0.002, 3000), loop, more)
+
+
 def drop_in(work: str, load: Callable[[], Floats], **settings: Any) -> Iterator[Row]:
     rows = load()
     timers = {
@@ -181,5 +222,7 @@ if __name__ == "__main__":
                 drop_in, "PCD-1 epoch on grey MNIST", grey_mnist, n_components=500, batch_size=100
             ),
             "transform": transform,
+            "categorical": categorical,
+            "gaussian": gaussian,
         },
     )

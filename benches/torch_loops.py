@@ -4,6 +4,8 @@ Nothing is allocated inside a loop, products are stacked where they can be, and 
 NumPy's SFC64, which fills a tensor faster than PyTorch's own generator does.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 from common import Floats
@@ -38,6 +40,71 @@ def train_pcd(rows: Floats, hidden: int, batch: int, rate: float, epochs: int) -
                 means[batch:].neg_()
                 weights.addmm_(visible.T, means, alpha=rate / batch)
         return [weights.numpy(), visible_bias.numpy(), hidden_bias.numpy()]
+
+
+def _step(
+    parameters: list[torch.Tensor], visible: torch.Tensor, means: torch.Tensor, rate: float
+) -> None:
+    """Plain SGD, for a batch that is stacked on as many chains."""
+    weights, visible_bias, hidden_bias = parameters
+    batch = len(visible) // 2
+    means[batch:].neg_()
+    hidden_bias.add_(means.sum(0), alpha=rate / batch)
+    visible_bias.add_(visible[:batch].sum(0).sub_(visible[batch:].sum(0)), alpha=rate / batch)
+    weights.addmm_(visible.T, means, alpha=rate / batch)
+
+
+def _train(
+    rows: Floats,
+    draw_visible: Callable[[torch.Tensor, torch.Tensor], None],
+    visible_bias: torch.Tensor,
+    recipe: tuple[int, int, float, int],
+) -> Floats:
+    """PCD with batches of 100. `recipe` is the hidden units, sweeps, rate and updates."""
+    hidden, sweeps, rate, updates = recipe
+    data, batch = torch.from_numpy(rows), 100
+    weights, hidden_bias = 0.01 * torch.randn(data.shape[1], hidden), torch.zeros(hidden)
+    visible, means = torch.empty(2 * batch, data.shape[1]), torch.empty(2 * batch, hidden)
+    states, inputs = torch.zeros(batch, hidden), torch.empty(batch, data.shape[1])
+    for chosen in torch.randint(len(data), (updates, batch)):
+        torch.index_select(data, 0, chosen, out=visible[:batch])
+        for sweep in range(sweeps):
+            torch.addmm(visible_bias, states, weights.T, out=inputs)
+            draw_visible(inputs, visible[batch:])
+            first = 0 if sweep == sweeps - 1 else batch
+            torch.addmm(hidden_bias, visible[first:], weights, out=means[first:]).sigmoid_()
+            _draw(means[batch:], states)
+        _step([weights, visible_bias, hidden_bias], visible, means, rate)
+    return np.asarray(weights.numpy())
+
+
+def train_categorical(rows: Floats, letters: int, recipe: tuple[int, int, float, int]) -> Floats:
+    """For groups of equal size. Inverting the cumulative sum is far faster than `multinomial`."""
+    with torch.inference_mode():
+        # With the letter as the slower axis, every operation runs along whole rows of sites.
+        by_letter = rows.reshape(len(rows), -1, letters).transpose(0, 2, 1).reshape(len(rows), -1)
+        levels = torch.empty(100, 1, rows.shape[1] // letters)
+        below, lower = torch.empty(100, letters, levels.shape[2]), torch.ones(letters, letters).tril()
+
+        def draw(inputs: torch.Tensor, out: torch.Tensor) -> None:
+            torch.matmul(lower, inputs.exp_().view_as(below), out=below)
+            _GENERATOR.random(out=levels.numpy(), dtype=np.float32)
+            below.ge_(levels.mul_(below[:, -1:]))
+            out.view_as(below)[:, 0] = below[:, 0]
+            torch.sub(below[:, 1:], below[:, :-1], out=out.view_as(below)[:, 1:])
+
+        bias = torch.from_numpy(np.log(by_letter.mean(axis=0) + 0.5 / len(rows)))
+        return _train(by_letter, draw, bias, recipe)
+
+
+def train_gaussian(rows: Floats, recipe: tuple[int, int, float, int]) -> Floats:
+    """For standardised rows, with σ fixed at 1."""
+
+    def draw(inputs: torch.Tensor, out: torch.Tensor) -> None:
+        out.normal_().add_(inputs)
+
+    with torch.inference_mode():
+        return _train(rows, draw, torch.zeros(rows.shape[1]), recipe)
 
 
 class Chains:

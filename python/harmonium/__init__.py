@@ -1,7 +1,8 @@
 """Fast restricted Boltzmann machines with an honest likelihood.
 
 `BernoulliRBM` replaces scikit-learn's class of that name. `RBM` chooses its own settings, and gives
-likelihoods and samples as well as features.
+likelihoods and samples as well as features, of tables with words and gaps too. `RBMImputer` and
+`RBMClassifier` are such a model as a step of a pipeline.
 """
 
 import importlib
@@ -12,12 +13,14 @@ from harmonium._native import VERSION as __version__
 
 if TYPE_CHECKING:
     from harmonium._bernoulli import BernoulliRBM
+    from harmonium._classifier import RBMClassifier
+    from harmonium._imputer import RBMImputer
     from harmonium._rbm import RBM, load
 
-__all__ = ["RBM", "BernoulliRBM", "HarmoniumWarning", "__version__", "load"]
+__all__ = ["RBM", "BernoulliRBM", "HarmoniumWarning", "RBMClassifier", "RBMImputer", "__version__", "load"]
 
 # Importing scikit-learn takes a second, which the `harmonium` command should not wait for.
-_MODULES = {"BernoulliRBM": "_bernoulli", "RBM": "_rbm", "load": "_rbm"}
+_MODULES = {"BernoulliRBM": "_bernoulli", "RBM": "_rbm", "RBMClassifier": "_classifier", "RBMImputer": "_imputer", "load": "_rbm"}
 
 
 def __getattr__(name: str) -> Any:

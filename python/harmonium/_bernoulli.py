@@ -225,6 +225,7 @@ def _float_type(array: Any) -> Any:
 def _table(rows: Any) -> _native.Table:
     table = to_table(rows)
     if not table.is_within_unit_range():
+        table.require_complete()
         warn("values outside 0 to 1 are not probabilities, so BernoulliRBM will model them badly")
     return table
 

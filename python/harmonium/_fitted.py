@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import importlib.util
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from numbers import Integral
 from os import PathLike
@@ -12,55 +12,53 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import NotFittedError
-from sklearn.utils.validation import check_is_fitted
 
 from harmonium import _native
-from harmonium._input import checked, to_seed, to_table, validated
+from harmonium._base import Options, RandomState
+from harmonium._cells import typed
+from harmonium._input import checked, name_of, read_rows, to_seed, to_table, weighted
 from harmonium._job import running, warn
 
-RandomState: TypeAlias = "int | np.random.RandomState | None"
 Floats: TypeAlias = "NDArray[np.floating[Any]]"
 _Result = TypeVar("_Result")
 
 
-class FittedRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class FittedRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Options):
     """The methods of `RBM` that need a model, whichever way it was got.
 
     `X` is (n_samples, n_features) and `H` is (n_samples, n_components), as an array, a sparse
-    matrix, a DataFrame or lists. Methods that draw take a `random_state`; without one they go on
+    matrix, a DataFrame or lists, with NaN or None for a gap. Sequences are a list of strings. Methods that draw take a `random_state`; without one they go on
     from the estimator's, so that each call draws anew.
     """
 
-    n_jobs: int | None
-    verbose: int | str
-    precision: str
-    device: str
+    kind_: str
+    _is_uniform: bool
+    # Those of the training frame's columns, which results get too.
+    _dtypes: dict[str, Any]
     _model: _native.Model
     _generator: np.random.RandomState
 
     def transform(self, X: Any) -> Floats:
         """The features `p(h = 1 | v)`: float64 for float64 input, and otherwise float32."""
-        check_is_fitted(self)
-        X = validated(self, X)
-        with self._running() as job:
-            means = self._model.transform(job, to_table(X))
-        return means.astype(np.float64) if X.dtype == np.float64 else means
+        means = self._of_rows(_native.Model.transform, X)
+        return means.astype(np.float64) if getattr(X, "dtype", None) == np.float64 else means
 
     def inverse_transform(self, H: Any) -> Any:
-        """`p(v = 1 | h)`, in the model's columns."""
+        """The mean of each column given `h`, or for categories the likeliest."""
         with self._running() as job:
-            return self._named(self._fitted().inverse_transform(job, to_table(checked(H))))
+            return self._result(self._fitted().inverse_transform(job, to_table(checked(H))))
 
     def reconstruct(self, X: Any) -> Any:
         """The visible means, given each row's features."""
-        return self._named(self._of_rows(_native.Model.reconstruct, X))
+        return self._result(self._of_rows(_native.Model.reconstruct, X))
 
     def sample(
         self,
         n_samples: int = 1,
         *,
+        given: Mapping[str | int, Any] | None = None,
         method: str = "auto",
         start_from: Any = None,
         gibbs_steps: int | None = None,
@@ -72,18 +70,21 @@ class FittedRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         Parameters
         ----------
         n_samples : int, default=1
+        given : dict, optional
+            Draw only rows that have these values in these columns.
         method : {"auto", "gibbs", "pt", "trajectory"}, default="auto"
         start_from : array-like of shape (n_rows, n_features), optional
             Start the chains at these rows in turn, instead of at independent columns.
         gibbs_steps : int, optional
             The sweeps before each sample, in place of the check.
         means : bool, default=False
-            Give probabilities instead of a last draw, which makes smoother images.
+            Give means instead of a last draw, which makes smoother images.
         random_state : int, RandomState or None, default=None
         """
         keywords = {"n_samples": n_samples, "gibbs_steps": gibbs_steps, "means": means}
         start = None if start_from is None else self._table(start_from)
-        return self._sample(random_state, method=method, start_from=start, **keywords)
+        cells = [(self._column_name(name), str(value)) for name, value in (given or {}).items()]
+        return self._sample(random_state, given=cells, method=method, start_from=start, **keywords)
 
     def gibbs(self, X: Any, gibbs_steps: int = 1, *, random_state: RandomState = None) -> Any:
         """Where each row is after so many sweeps of block Gibbs sampling."""
@@ -100,7 +101,7 @@ class FittedRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         """A draw from `p(v | h)` for each row."""
         seed = self._seed(random_state)
         with self._running() as job:
-            return self._named(self._model.sample_visible(job, to_table(checked(H)), seed))
+            return self._result(self._model.sample_visible(job, to_table(checked(H)), seed))
 
     def energy(self, X: Any, H: Any) -> Floats:
         """`E(v, h) = −b·v − c·h − vᵀWh` for each pair of rows."""
@@ -127,12 +128,12 @@ class FittedRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         return self._of_rows(_native.Model.pseudo_log_likelihood, X, {})
 
     def score_samples(self, X: Any) -> Floats:
-        """`log p(v)` for each row, in nats. Probabilities are binarised by seeded draws."""
+        """`log p(the known cells)` for each row, in nats. Probabilities are binarised first."""
         return self._of_rows(_native.Model.log_likelihood, X, {})
 
-    def score(self, X: Any, y: object = None) -> float:
+    def score(self, X: Any, y: object = None, sample_weight: Any = None) -> float:
         """The mean log-likelihood, by which a search compares models."""
-        return float(self.score_samples(X).mean())
+        return float(np.average(self.score_samples(X), weights=sample_weight))
 
     def log_z(
         self,
@@ -153,13 +154,16 @@ class FittedRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         self,
         X: Any,
         *,
+        sample_weight: Any = None,
         ais_chains: int | None = None,
         ais_steps: int | None = None,
         random_state: RandomState = None,
     ) -> dict[str, Any]:
         """The model's and the baseline's figures, with the keys of `harmonium evaluate --json`."""
         keywords = _annealing(ais_chains, ais_steps, random_state)
-        result: dict[str, Any] = json.loads(self._of_rows(_native.Model.evaluate, X, keywords))
+        rows = weighted(self._table(X), sample_weight)
+        with self._running() as job:
+            result: dict[str, Any] = json.loads(self._model.evaluate(job, rows, keywords))
         for warning in result["warnings"]:
             warn(warning)
         return result
@@ -182,8 +186,8 @@ class FittedRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
 
     @property
     def components_(self) -> NDArray[np.float32]:
-        """A read-only copy of the weights, of shape (n_components, n_features)."""
-        return self._parameter(0).T
+        """A read-only copy of the weights, of shape (n_components, n_units)."""
+        return self._parameter(0).reshape(-1, self._n_features_out).T
 
     @property
     def intercept_visible_(self) -> NDArray[np.float32]:
@@ -194,6 +198,18 @@ class FittedRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     def intercept_hidden_(self) -> NDArray[np.float32]:
         """A read-only copy of the hidden biases."""
         return self._parameter(2)
+
+    @property
+    def log_sigma_(self) -> NDArray[np.float32] | None:
+        """A read-only copy of `log σ` of the visible units, if some are Gaussian."""
+        values = self._parameter(3)
+        return values if len(values) else None
+
+    @property
+    def columns_(self) -> list[dict[str, Any]]:
+        """How each column is modelled."""
+        columns: list[dict[str, Any]] = json.loads(self._fitted().columns())
+        return columns
 
     def _parameter(self, index: int) -> NDArray[np.float32]:
         values = self._fitted().parameters()[index]
@@ -215,7 +231,17 @@ class FittedRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
 
     def _table(self, X: Any) -> _native.Table:
         self._fitted()
-        return to_table(validated(self, X))
+        return read_rows(self, X, needed=self._needed_columns())
+
+    def _needed_columns(self, target: str | None = None) -> list[str]:
+        """The names that a frame must have."""
+        if self._is_uniform:
+            return [name for name in getattr(self, "feature_names_in_", []) if name != target]
+        return [it["name"] for it in self.columns_ if it["units"] and it["name"] != target]
+
+    def _column_name(self, column: str | int) -> str:
+        self._fitted()
+        return name_of(column, getattr(self, "feature_names_in_", None))
 
     def _of_rows(self, method: Callable[..., _Result], X: Any, *arguments: object) -> _Result:
         rows = self._table(X)
@@ -229,15 +255,23 @@ class FittedRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     def _sample(self, random_state: RandomState, **keywords: object) -> Any:
         keywords["seed"] = self._seed(random_state)
         with self._running() as job:
-            return self._named(self._model.sample(job, keywords))
+            return self._result(self._model.sample(job, keywords))
 
-    def _named(self, rows: NDArray[np.float32]) -> Any:
-        """A DataFrame, if the columns have names and pandas is installed."""
-        if not hasattr(self, "feature_names_in_") or importlib.util.find_spec("pandas") is None:
-            return rows
+    def _result(self, rows: _native.Table) -> Any:
+        """Strings for sequences; a DataFrame if the columns have names; otherwise an array."""
+        has_pandas = hasattr(self, "feature_names_in_") and importlib.util.find_spec("pandas")
+        if not has_pandas and (array := rows.packed()) is not None:
+            return array
+        cells = [rows.column(at) for at in range(rows.columns)]
+        if self.kind_ == "sequences" and not has_pandas:
+            return ["".join(it or "?" for it in letters) for letters in zip(*cells, strict=True)]
+        if not has_pandas:
+            return np.column_stack([typed(column) for column in cells])
         import pandas
 
-        return pandas.DataFrame(rows, columns=self.feature_names_in_)
+        names = rows.names or []
+        columns = [typed(it, self._dtypes.get(name)) for name, it in zip(names, cells, strict=True)]
+        return pandas.DataFrame(dict(enumerate(columns))).set_axis(names, axis="columns")
 
 
 def _annealing(chains: int | None, steps: int | None, random_state: RandomState) -> dict[str, Any]:

@@ -1,10 +1,10 @@
-"""`RBM`: its options, and the ways to get a model."""
+"""`RBM`, and the ways to get a model."""
 
 from __future__ import annotations
 
 import json
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from numbers import Integral, Real
 from os import PathLike
 from typing import Any
@@ -15,16 +15,19 @@ from sklearn.utils.validation import check_is_fitted
 
 from harmonium import _native
 from harmonium._checkpoints import Checkpoints
-from harmonium._fitted import FittedRBM, RandomState
-from harmonium._input import to_model, to_seed, to_table, validated
+from harmonium._cells import is_pandas
+from harmonium._gaps import GuessingRBM
+from harmonium._input import name_of, read_rows, to_model, to_seed, weighted
 from harmonium._job import warn
 
 _ALL_UPDATES = 2**64 - 1
 _UPDATES_BETWEEN_LOOKS = 100
 
 
-class RBM(FittedRBM):
+class RBM(GuessingRBM):
     """A restricted Boltzmann machine that needs no tuning, and has a likelihood.
+
+    It takes binary data, images, tables of numbers, words and gaps, and aligned sequences.
 
     The options are those of `harmonium train`. One that is given is obeyed exactly; one that is
     None is chosen from the data, and `settings_` records the outcome.
@@ -33,8 +36,15 @@ class RBM(FittedRBM):
     ----------
     n_components : int, optional
         The number of hidden units.
-    kind : {"binary"}, optional
-        The kind of data: zeros, ones and probabilities.
+    kind : {"binary", "real", "table", "sequences"}, optional
+        The kind of data.
+    column : dict, optional
+        The kinds of some columns, by name or by position from 0: "binary", "real", "binned",
+        "categorical" or "ignore".
+    whitening : bool, optional
+        Whether real columns are made uncorrelated first.
+    reweight : float, optional
+        Let sequences that agree in this share of their sites count as one.
     range : (float, float), optional
         The values that stand for 0 and 1. Grey levels in `uint8`, and −1 and +1, need none.
     image_shape : (int, int), optional
@@ -48,6 +58,8 @@ class RBM(FittedRBM):
     method : {"pcd", "cd", "jump", "pt", "trajectory", "exact"}, optional
     gibbs_steps, chains, batch_size : int, optional
     centering : bool, default=True
+    sigma : {"learn", "fixed"}, optional
+        What becomes of the spread of Gaussian units.
     optimizer : {"sgd", "adam"}, optional
     learning_rate, momentum : float, optional
     schedule : {"linear", "cosine", "constant"}, optional
@@ -73,9 +85,13 @@ class RBM(FittedRBM):
 
     Attributes
     ----------
-    components_ : ndarray of shape (n_components, n_features)
+    components_ : ndarray of shape (n_components, n_units)
     intercept_hidden_ : ndarray of shape (n_components,)
-    intercept_visible_ : ndarray of shape (n_features,)
+    intercept_visible_ : ndarray of shape (n_units,)
+    log_sigma_ : ndarray of shape (n_units,), or None without Gaussian units
+    kind_ : str
+    columns_ : list of dict
+        How each column is modelled, and which visible units it has.
     settings_ : dict or None
         How the model was trained.
     history_ : list of dict
@@ -99,75 +115,18 @@ class RBM(FittedRBM):
     ((1797, 16), (5, 64))
     """
 
-    def __init__(
-        self,
-        n_components: int | None = None,
-        *,
-        kind: str | None = None,
-        range: tuple[float, float] | None = None,
-        image_shape: tuple[int, int] | None = None,
-        valid: Any = None,
-        epochs: int | None = None,
-        updates: int | None = None,
-        time: float | None = None,
-        method: str | None = None,
-        gibbs_steps: int | None = None,
-        chains: int | None = None,
-        batch_size: int | None = None,
-        centering: bool = True,
-        optimizer: str | None = None,
-        learning_rate: float | None = None,
-        schedule: str | None = None,
-        momentum: float | None = None,
-        l1: float | None = None,
-        l2: float | None = None,
-        sparsity: float | None = None,
-        sparsity_cost: float | None = None,
-        precision: str = "auto",
-        device: str = "cpu",
-        callback: Callable[[RBM], bool | None] | None = None,
-        checkpoint: str | PathLike[str] | None = None,
-        resume: bool = False,
-        random_state: RandomState = None,
-        n_jobs: int | None = None,
-        verbose: int | str = "auto",
-    ) -> None:
-        self.n_components = n_components
-        self.kind = kind
-        self.range = range
-        self.image_shape = image_shape
-        self.valid = valid
-        self.epochs = epochs
-        self.updates = updates
-        self.time = time
-        self.method = method
-        self.gibbs_steps = gibbs_steps
-        self.chains = chains
-        self.batch_size = batch_size
-        self.centering = centering
-        self.optimizer = optimizer
-        self.learning_rate = learning_rate
-        self.schedule = schedule
-        self.momentum = momentum
-        self.l1 = l1
-        self.l2 = l2
-        self.sparsity = sparsity
-        self.sparsity_cost = sparsity_cost
-        self.precision = precision
-        self.device = device
-        self.callback = callback
-        self.checkpoint = checkpoint
-        self.resume = resume
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    def fit(self, X: Any, y: object = None, sample_weight: Any = None) -> RBM:
+        """Train a new model on `X`. After Ctrl-C, the estimator holds the model so far.
 
-    def fit(self, X: Any, y: object = None) -> RBM:
-        """Train a new model on `X`. After Ctrl-C, the estimator holds the model so far."""
+        A whole number in `sample_weight` is a count: a row of weight 3 is three rows.
+        """
         self.__dict__.pop("_model", None)
-        rows, keywords = self._training_table(X), self._keywords()
+        return self._fit_table(weighted(self._training_table(X), sample_weight), {})
+
+    def _fit_table(self, rows: _native.Table, kinds: dict[str, str]) -> RBM:
+        keywords = self._keywords(rows, kinds)
         if self.valid is not None and not isinstance(self.valid, Real):
-            keywords["valid"] = to_table(validated(self, self.valid))
+            keywords["valid"] = read_rows(self, self.valid, needed=[])
         self._reseed(keywords["seed"])
         checkpoints = Checkpoints(self.checkpoint, self.resume)
         with self._running() as job:
@@ -193,15 +152,16 @@ class RBM(FittedRBM):
             warn(warning)
         return self
 
-    def partial_fit(self, X: Any, y: object = None) -> RBM:
+    def partial_fit(self, X: Any, y: object = None, sample_weight: Any = None) -> RBM:
         """Go on training, on the next part of a stream of rows.
 
         Chains and optimiser carry on from the last call, and nothing is held out. By default there
-        is one epoch, at a constant rate that is a quarter of the usual first one.
+        is one epoch, at a constant rate that is a quarter of the usual first one. The columns'
+        kinds, scales and categories are those of the first part.
         """
         earlier = vars(self).get("_model")
-        rows = self._table(X) if earlier else self._training_table(X)
-        keywords = self._keywords()
+        rows = weighted(self._table(X) if earlier else self._training_table(X), sample_weight)
+        keywords = self._keywords(rows, {})
         del keywords["valid"]
         if not earlier:
             self._reseed(keywords["seed"])
@@ -250,10 +210,15 @@ class RBM(FittedRBM):
         rbm = cls(**{"n_components": info["hidden_units"], **options})
         rbm._reseed(to_seed(rbm.random_state))
         rbm._adopt(model)
-        rbm.n_features_in_ = info["visible_units"]
-        if info["column_names"] is not None:
-            rbm.feature_names_in_ = np.asarray(info["column_names"], dtype=object)
-        return rbm
+        return rbm._take_columns()
+
+    def _take_columns(self) -> RBM:
+        """Sets what `fit` would have noted of its rows."""
+        names = json.loads(self._model.info())["column_names"]
+        self.n_features_in_, self._dtypes = len(self.columns_), {}
+        if names is not None:
+            self.feature_names_in_ = np.asarray(names, dtype=object)
+        return self
 
     def _advance(self, run: _native.Training, checkpoints: Checkpoints) -> None:
         settings, is_going = json.loads(run.settings()), True
@@ -271,22 +236,26 @@ class RBM(FittedRBM):
         self._model, self._n_features_out = model, info["hidden_units"]
         self.settings_: dict[str, Any] | None = info["settings"]
         self.history_: list[dict[str, Any]] = info["learning_curve"]
-        self.evaluation_ = evaluation
+        self.evaluation_, self.kind_ = evaluation, info["kind"]
+        self._is_uniform = info["range"] is not None
 
     def _reseed(self, seed: int) -> None:
         self._generator = np.random.RandomState(divmod(seed, 2**32))
 
-    def _keywords(self) -> dict[str, Any]:
-        if self.kind not in (None, "binary"):
-            raise ValueError(f"kind must be 'binary', not {self.kind!r}")
+    def _keywords(self, rows: _native.Table, kinds: dict[str, str]) -> dict[str, Any]:
+        if self.column is not None and not isinstance(self.column, Mapping):
+            raise ValueError(f"column must map columns to their kinds, not {self.column!r}")
+        given = {name_of(it, rows.names): kind for it, kind in (self.column or {}).items()}
         if self.callback is not None and not callable(self.callback):
             raise ValueError(f"callback must be callable, not {self.callback!r}")
-        return {**vars(self), "seed": to_seed(self.random_state)}
+        return {**vars(self), "column": given | kinds, "seed": to_seed(self.random_state)}
 
     def _training_table(self, X: Any) -> _native.Table:
-        table = to_table(validated(self, X, reset=True))
-        if hasattr(self, "feature_names_in_"):
-            table = table.with_names(list(self.feature_names_in_))
+        table = read_rows(self, X, reset=True)
+        self._dtypes = dict(zip(table.names, X.dtypes, strict=True)) if table.names and is_pandas(X) else {}
+        return self._shaped(table)
+
+    def _shaped(self, table: _native.Table) -> _native.Table:
         if self.image_shape is None:
             return table
         try:

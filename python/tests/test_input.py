@@ -80,16 +80,20 @@ def test_names_are_kept_and_checked(digits):
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
-        ([[0, 1], [1, np.nan]], "row 2, column 2: the value is missing or NaN"),
         ([[0, 1e300]], "row 1, column 2: the value is infinite"),
         (scipy.sparse.csr_array([[0, 0, np.inf]]), "row 1, column 3: the value is infinite"),
         (pd.DataFrame({"a": [0, 1], "b": [1, 7]}), 'row 2, column "b": 7 is outside 0 to 1'),
         ([0, 1], "2D array"),
         (np.empty((0, 3)), "0 sample"),
-        ([["yes", "no"]], "strings"),
+        ([[1, "a"], [2, "b"], ["4O", "a"]], 'row 3, column 1: "4O" is not a number'),
         (np.ones((2, 2), complex), "Complex"),
     ],
 )
 def test_bad_rows(rows, message):
     with pytest.raises(ValueError, match=message):
         RBM().fit(rows)
+
+
+def test_the_drop_in_refuses_gaps_as_scikit_learns_class_does():
+    with pytest.raises(ValueError, match="row 2, column 2: the value is missing or NaN"):
+        BernoulliRBM().fit([[0, 1], [1, np.nan]])

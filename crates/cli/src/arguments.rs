@@ -6,7 +6,8 @@ use std::time::Duration;
 use anyhow::Result;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use harmonium::{LikelihoodOptions, Model, Precision, Runtime, Table};
+use harmonium::{ColumnKind, LikelihoodOptions, Model, Precision, Runtime, Table};
+use serde::Deserialize;
 use serde::de::{DeserializeOwned, IntoDeserializer, value};
 
 use crate::reporter::Reporter;
@@ -42,17 +43,46 @@ impl Running {
 pub struct ModelAndData {
     /// A model file from `harmonium train`
     model: PathBuf,
-    /// Rows with the model's columns: IDX, .npy or delimited text, gzipped or not
+    /// Rows with the model's columns: delimited text, .npy, IDX or FASTA, gzipped or not
     data: PathBuf,
+    /// Treat as missing the cells at which this file is not 0; one row of it serves for all
+    #[arg(long, value_name = "FILE")]
+    mask: Option<PathBuf>,
 }
 
 impl ModelAndData {
-    pub fn paths(&self) -> [&Path; 2] {
-        [&self.model, &self.data]
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        [&*self.model, &self.data].into_iter().chain(self.mask.as_deref())
     }
 
     pub fn open(&self, runtime: Runtime) -> Result<(Model, Table)> {
-        Ok((Model::load(&self.model)?.with_runtime(runtime), Table::read(&self.data)?))
+        let (model, mut data) = (Model::load(&self.model)?, Table::read(&self.data)?);
+        if let Some(mask) = &self.mask {
+            data = data.masked(&Table::read(mask)?)?;
+        }
+        Ok((model.with_runtime(runtime), data))
+    }
+}
+
+#[derive(Args)]
+pub struct Weights {
+    /// How much each row counts: one of its columns, or a file with a number for each row
+    #[arg(long, value_name = "COL|FILE")]
+    weights: Option<String>,
+}
+
+impl Weights {
+    pub fn file(&self) -> Option<&Path> {
+        self.weights.as_deref().map(Path::new).filter(|path| path.is_file())
+    }
+
+    pub fn apply(&self, table: Table) -> Result<Table> {
+        let Some(wanted) = &self.weights else { return Ok(table) };
+        let is_column = table.names().is_some_and(|names| names.contains(wanted));
+        Ok(match self.file().filter(|_| !is_column) {
+            Some(file) => table.with_weight_table(&Table::read(file)?)?,
+            None => table.with_weight_column(wanted)?,
+        })
     }
 }
 
@@ -65,7 +95,7 @@ pub struct Likelihood {
     /// Estimate log Z afresh, by runs of this many steps [default: as many as it needs]
     #[arg(long, value_name = "N")]
     ais_steps: Option<usize>,
-    /// The seed for binarising grey rows, and for a fresh estimate of log Z
+    /// The seed for binarising grey rows, for gaps, and for a fresh estimate of log Z
     #[arg(long)]
     seed: Option<u64>,
 }
@@ -92,6 +122,22 @@ where
 pub fn time(text: &str) -> Result<Duration, &'static str> {
     let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     seconds.or(humantime::parse_duration(text).ok()).ok_or("give a time such as 90s, 10m or 2h")
+}
+
+/// `COL=KIND`, in which the name may itself hold `=`.
+pub fn column_kind(text: &str) -> Result<(String, ColumnKind), &'static str> {
+    let kind = |word: &str| {
+        ColumnKind::deserialize(IntoDeserializer::<value::Error>::into_deserializer(word)).ok()
+    };
+    let parts = text.rsplit_once('=').and_then(|(name, word)| Some((name.to_owned(), kind(word)?)));
+    parts.ok_or("give a column and one of binary, real, binned, categorical and ignore, as in zip=categorical")
+}
+
+/// `COL=VALUE`, in which the value may itself hold `=`.
+pub fn condition(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) =
+        text.split_once('=').ok_or("give a column and a value, as in species=Gentoo")?;
+    Ok((name.to_owned(), value.to_owned()))
 }
 
 pub fn range(text: &str) -> Result<(f32, f32), &'static str> {

@@ -1,7 +1,11 @@
 //! The library's results, in words for a terminal.
 
-use harmonium::{Evaluation, LogZMethod, Method, Settings};
+use harmonium::{ColumnInfo, ColumnKind, Evaluation, LogZMethod, Method, Settings};
 use serde::Serialize;
+
+const MOST_LINES: usize = 60;
+const LONGEST_NAME: usize = 40;
+const LONGEST_LIST: usize = 64;
 
 /// A whole number with its thousands separated.
 pub fn count(number: impl ToString) -> String {
@@ -11,8 +15,66 @@ pub fn count(number: impl ToString) -> String {
 }
 
 /// The word for one of the library's enums, which is also its value on the command line.
-fn word(value: impl Serialize) -> String {
+pub fn word(value: impl Serialize) -> String {
     serde_json::to_string(&value).unwrap_or_default().replace('"', "")
+}
+
+/// How many columns of each kind there are and, unless they are all alike, a line for each.
+pub fn columns(columns: &[ColumnInfo]) -> String {
+    use ColumnKind::{Binary, Binned, Categorical, Ignore, Real};
+    let tally = |kind: ColumnKind| {
+        let found = columns.iter().filter(|column| column.kind == kind).count();
+        (found > 0).then(|| {
+            format!(
+                "{} {}",
+                count(found),
+                if kind == Ignore { "left out".to_owned() } else { word(kind) }
+            )
+        })
+    };
+    let tallies: Vec<_> =
+        [Binary, Real, Binned, Categorical, Ignore].into_iter().filter_map(tally).collect();
+    let mut lines = vec![format!("columns     {}", tallies.join(", "))];
+    if columns.len() > 1 && columns.iter().all(|column| detail(column) == detail(&columns[0])) {
+        lines[0] += &format!(": {}", detail(&columns[0]));
+    } else if tallies.len() > 1 || columns.len() <= MOST_LINES {
+        let shown = &columns[..columns.len().min(MOST_LINES)];
+        let width =
+            shown.iter().map(|column| printable(&column.name).chars().count()).max().unwrap_or(0);
+        lines.extend(shown.iter().map(|it| {
+            format!("  {:width$}  {:11}  {}", printable(&it.name), word(it.kind), detail(it))
+        }));
+        lines.extend((columns.len() > MOST_LINES).then(|| "  …".to_owned()));
+    }
+    lines.join("\n")
+}
+
+fn detail(column: &ColumnInfo) -> String {
+    let bins = if column.kind == ColumnKind::Binned {
+        format!(", {} bins", column.units)
+    } else {
+        String::new()
+    };
+    let labels: Vec<_> = column.categories.iter().map(|label| printable(label)).collect();
+    let mut lengths =
+        labels.iter().scan(0, |sum, label| Some(*sum + label.len() + 2).inspect(|it| *sum = *it));
+    let labels = match lengths.position(|length| length > LONGEST_LIST) {
+        Some(end) => format!("{}, … ({} in all)", labels[..end.max(1)].join(", "), labels.len()),
+        None => labels.join(", "),
+    };
+    let short = |number: f64| format!("{number:.5e}").parse().unwrap_or(number);
+    let range = column
+        .range
+        .map(|(least, greatest)| format!("{} to {}{bins}", short(least), short(greatest)));
+    column.reason.as_deref().map(printable).or(range).unwrap_or(labels)
+}
+
+/// A user's text, short and with nothing that a terminal would act on.
+fn printable(text: &str) -> String {
+    let shown = text.chars().take(LONGEST_NAME).map(|it| {
+        if "\"'\\".contains(it) { it.to_string() } else { it.escape_debug().to_string() }
+    });
+    shown.chain(text.chars().nth(LONGEST_NAME).map(|_| "…".to_owned())).collect()
 }
 
 pub fn settings(settings: &Settings) -> String {
@@ -27,6 +89,7 @@ pub fn settings(settings: &Settings) -> String {
         Method::Trajectory => format!("trajectory tempering-{gibbs_steps} with {chains} chains"),
         other => format!("{}-{gibbs_steps} with {chains} chains", word(other).to_uppercase()),
     };
+    let sigma = settings.sigma.map(|sigma| format!("; sigma: {}", word(sigma)));
     let cost = settings.sparsity_cost;
     let sparsity = settings.sparsity.map(|target| format!(", sparsity {target} at cost {cost}"));
     [
@@ -35,7 +98,7 @@ pub fn settings(settings: &Settings) -> String {
             count(settings.rows),
             count(settings.valid_rows)
         ),
-        format!("hidden      {hidden} units"),
+        format!("hidden      {hidden} units{}", sigma.unwrap_or_default()),
         format!("method      {method}, {gradient}, batches of {batch_size}"),
         format!(
             "length      {} updates ({:.1} epochs)",
@@ -68,7 +131,7 @@ pub fn evaluation(result: &Evaluation) -> String {
         format!("{name:<24}{ours:<22}{theirs}").trim_end().to_owned()
     };
     let theirs = format!("{:.2} ± {:.2}", baseline.log_likelihood, baseline.log_likelihood_stderr);
-    let mut lines = vec![line("nats per row", "model".into(), "independent columns".into())];
+    let mut lines = vec![line("nats per row", "model".into(), baseline.name.into())];
     match result.reverse_log_likelihood {
         Some(reverse) if !result.is_settled => {
             let (low, high) = (reverse.min(*log_likelihood), reverse.max(*log_likelihood));

@@ -12,12 +12,20 @@ const CANNOT_PRINT: &str = "cannot write to standard output";
 
 #[derive(Args)]
 pub struct RowsOut {
-    /// Write .csv, .npy or (for images) .png, instead of CSV on standard output
+    /// Write .csv, .npy, .png (images) or .fasta (sequences), instead of CSV on standard output
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
 }
 
 impl RowsOut {
+    /// Whether the output can hold only numbers.
+    pub fn is_array(&self) -> bool {
+        self.output
+            .as_ref()
+            .and_then(|path| path.extension())
+            .is_some_and(|it| it.eq_ignore_ascii_case("npy"))
+    }
+
     /// Runs `job` and writes its rows, having first made sure that they can be written.
     pub fn write<'a>(
         &self,

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use harmonium::{Event, Task};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use crate::describe::count;
+use crate::describe::{self, count};
 
 const BAR_LENGTH: u64 = 10_000;
 const BETWEEN_LINES: Duration = Duration::from_secs(5);
@@ -36,6 +36,7 @@ impl Reporter {
         match event {
             Event::Notice(notice) => self.say(&format!("note: {notice}")),
             Event::Warning(warning) => self.warn(&[warning.to_owned()]),
+            Event::Columns(columns) => self.say(&describe::columns(columns)),
             Event::Trial(trial) => self.say(&format!("trial: {trial}")),
             Event::Measured(point) => self.say(&format!(
                 "update {}: log-likelihood {:.2} held out, {:.2} in training (log Z ± {:.2})",

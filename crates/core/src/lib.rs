@@ -2,11 +2,13 @@
 //! nothing here is stable, and callers have checked shapes and settings.
 
 pub mod engine;
+pub mod gaps;
 pub mod likelihood;
 mod path;
 mod progress;
 mod rbm;
 pub mod sample;
+mod similarity;
 pub mod theory;
 pub mod train;
 pub mod units;
@@ -14,3 +16,4 @@ pub mod units;
 pub use path::Path;
 pub use progress::{Interrupted, Progress};
 pub use rbm::{FreeEnergyParts, Independent, Rbm, are_sound};
+pub use similarity::similarity_weights;

@@ -10,6 +10,9 @@ use crate::{Independent, Rbm};
 /// Place 0 is `base` with hidden biases of 0, place `n` is anchor `n`, and the end is the engine's
 /// own RBM. Without anchors, a place is an inverse temperature. With models from along training as
 /// anchors, modes part gradually on the way, as they did in training (Béreux et al. 2024).
+///
+/// The models on it are distributions of the statistics, so their `σ` plays no part. The base alone
+/// is wider than 1, in the statistics of the node after it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Path {
     /// The start.
@@ -36,9 +39,17 @@ impl Path {
         (self.anchors.len() + 1) as f64
     }
 
-    /// `log Z` at place 0, of a machine with this hidden layer.
-    pub fn first_log_z(&self, hidden: &Layer) -> f64 {
-        self.base.log_z() + hidden.log_normalizer(&vec![0.0; hidden.units()])
+    /// `log Z` of `rbm`, less all that annealing gains on the way to it.
+    pub fn first_log_z(&self, rbm: &Rbm) -> f64 {
+        let (base, first) = (&self.base.0, &self.anchors.first().unwrap_or(rbm).visible);
+        let log_sigmas = |layer: &Layer| {
+            layer.log_sigma().into_iter().flatten().copied().map(f64::from).sum::<f64>()
+        };
+        let of_statistics =
+            self.base.log_z() - base.log_constant() + log_sigmas(base) - log_sigmas(first);
+        of_statistics
+            + rbm.visible.log_constant()
+            + rbm.hidden.log_normalizer(&vec![0.0; rbm.hidden.units()])
     }
 
     /// The `steps + 1` places of a run from start to end.

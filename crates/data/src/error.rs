@@ -45,11 +45,18 @@ impl fmt::Display for Place {
 }
 
 /// A user's text for a message: short, and with nothing that a terminal would act on.
-pub(crate) fn quoted(text: &str) -> String {
+pub fn quoted(text: &str) -> String {
     match text.char_indices().nth(40) {
         Some((end, _)) => format!("{:?}…", &text[..end]),
         None => format!("{text:?}"),
     }
+}
+
+/// The first few of a user's names, for a message.
+pub fn listed(names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let mut names = names.into_iter();
+    let shown: Vec<_> = names.by_ref().take(12).map(|name| quoted(name.as_ref())).collect();
+    shown.join(", ") + if names.next().is_some() { ", …" } else { "" }
 }
 
 /// What is wrong.
@@ -66,7 +73,7 @@ pub enum Cause {
     NoColumns,
     #[error("there are more than {0} columns")]
     TooManyColumns(usize),
-    #[error("this is {0}\n  the formats that can be read are IDX, .npy and delimited text")]
+    #[error("this is {0}\n  the formats that can be read are IDX, .npy, FASTA and delimited text")]
     UnknownFormat(&'static str),
     #[error("the file is cut short, inside its header")]
     CutHeader,
@@ -87,10 +94,38 @@ pub enum Cause {
         if *is_last { "\n  this is the last line, so the file may be cut short" } else { "" }
     )]
     Ragged { found: usize, expected: usize, first: usize, is_last: bool },
-    #[error("{0} is not a number")]
-    NotANumber(String),
-    #[error("the value is missing or NaN\n  fill the cell in, or remove its row")]
-    Missing,
+    #[error("the text is not UTF-8\n  save the file as UTF-8")]
+    NotUtf8,
+    #[error("there are {found} cells, and {expected} in the first column")]
+    OtherLength { found: usize, expected: usize },
+    #[error("{0} is not a letter of a sequence")]
+    NotALetter(String),
+    #[error("the sequence has no letters")]
+    EmptySequence,
+    #[error("this sequence has {found} sites, and the first has {expected}\n  align the sequences")]
+    Unaligned { found: usize, expected: usize },
+    #[error("{value} is not {expected}\n  {advice}")]
+    Misfit { value: String, expected: String, advice: String },
+    #[error("{0} is not a weight, which is a number from 0")]
+    BadWeight(String),
+    #[error("all the weights are zero")]
+    NoWeight,
+    #[error("there are {} × {} weights, and {rows} rows need {rows} × 1", found[0], found[1])]
+    WeightsShape { found: [usize; 2], rows: usize },
+    #[error("the mask has {} × {} cells, and needs {} × {} or one such row", found[0], found[1], expected[0], expected[1])]
+    MaskShape { found: [usize; 2], expected: [usize; 2] },
+    #[error("there is no column {wanted}\n  the columns are {columns}")]
+    NoSuchColumn { wanted: String, columns: String },
+    #[error("no column is left to model\n  say what the columns are (--column NAME=KIND)")]
+    NothingToModel,
+    #[error("as units, the rows would take {0} GB\n  use fewer rows or columns")]
+    TooLarge(usize),
+    #[error(
+        "whitening needs at most {0} real columns, and more rows in which they are all known than there are columns"
+    )]
+    CannotWhiten(usize),
+    #[error("the rows are not sequences, with one letter in each cell\n  write .csv instead")]
+    NotSequences,
     #[error("the value is infinite, or too large for a 32-bit float")]
     Infinite,
     #[error("{value} is outside {low} to {high}\n  {advice}")]
@@ -107,7 +142,7 @@ pub enum Cause {
     NoFolder(String),
     #[error("this is a folder, not a file")]
     IsFolder,
-    #[error("the ending does not name a format\n  use .csv, .npy or .png")]
+    #[error("the ending does not name a format\n  use .csv, .npy, .png or .fasta")]
     UnknownEnding,
     #[error(
         "rows of {0} columns are not images of a known shape\n  \

@@ -3,10 +3,13 @@
 
 mod error;
 pub mod read;
-mod schema;
+pub mod schema;
 mod table;
 pub mod write;
 
-pub use error::{Cause, Error, Place};
-pub use schema::{Coding, Encoded, Schema};
-pub use table::{Table, TableBuilder};
+pub use error::{Cause, Error, Place, listed, quoted};
+pub use schema::Schema;
+pub use table::{
+    Body, Cell, Column, Table, TableBuilder, Text, Value, are_distinct, column_name, find_column,
+    widen,
+};

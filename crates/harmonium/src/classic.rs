@@ -6,42 +6,35 @@
 use std::sync::Arc;
 
 use harmonium_core::train::{Plan, State, Trainer};
-use harmonium_kernels::{Batch, BitMatrix, Stream};
+use harmonium_kernels::{Batch, BitMatrix, Dataset, Stream};
 
 use crate::error::require;
 use crate::{Error, ErrorKind, Method, Model, Optimizer, Result, Runtime, Schedule, Table, Task};
 
-/// Whether every value lies within 0 to 1.
-pub fn is_within_unit_range(table: &Table) -> bool {
-    table.0.values.stored_values().iter().all(|value| (0.0..=1.0).contains(value))
-}
-
-fn rows<'a>(model: &Model, table: &'a Table) -> Result<&'a Arc<Batch>> {
+fn rows(model: &Model, table: &Table) -> Result<Arc<Batch>> {
     let (found, expected) = (table.columns(), model.visible_units());
     if found != expected {
         let message = format!("the rows have {found} columns, and the model has {expected}");
         return Err(Error::new(ErrorKind::Data, message));
     }
-    Ok(&table.0.values)
+    Ok(table.0.numbers())
 }
 
 /// `p(h = 1 | v)`, row after row.
 pub fn transform(model: &Model, visible: &Table, runtime: &Runtime) -> Result<Vec<f32>> {
-    Ok(model.parts.rbm.hidden_means(rows(model, visible)?, &mut runtime.pool()).into_values())
+    Ok(model.parts.rbm.hidden_means(&*rows(model, visible)?, &mut runtime.pool()).into_values())
 }
 
 /// `F(v)` for each row.
 pub fn free_energy(model: &Model, visible: &Table, runtime: &Runtime) -> Result<Vec<f64>> {
-    Ok(model.parts.rbm.free_energy(rows(model, visible)?, &mut runtime.pool()))
+    Ok(model.parts.rbm.free_energy(&*rows(model, visible)?, &mut runtime.pool()))
 }
 
 /// The rows after one sweep, row after row.
 pub fn gibbs(model: &Model, visible: &Table, seed: u64, runtime: &Runtime) -> Result<Vec<f32>> {
     let (rbm, stream, pool) = (&model.parts.rbm, Stream::new(seed), &mut runtime.pool());
-    let hidden = Batch::Bits(rbm.draw_hidden(rows(model, visible)?, stream.child(0), pool));
-    Ok(Batch::Bits(rbm.flipped().draw_hidden(&hidden, stream.child(1), pool))
-        .to_matrix()
-        .into_values())
+    let hidden = rbm.draw_hidden(&*rows(model, visible)?, stream.child(0), pool);
+    Ok(rbm.flipped().draw_hidden(&hidden, stream.child(1), pool).to_matrix().into_values())
 }
 
 /// How long and how fast to train.
@@ -70,10 +63,10 @@ impl Training {
         recipe: Recipe,
         runtime: Runtime,
     ) -> Result<Self> {
-        let (data, hidden) = (Arc::clone(rows(model, data)?), model.hidden_units());
+        let (data, hidden) = (Arc::new(Dataset::from(rows(model, data)?)), model.hidden_units());
         require(recipe.batch_size > 0, "the batch size must be at least 1")?;
         require(
-            chains.columns() == hidden && chains.0.values.is_binary(),
+            chains.columns() == hidden && chains.0.numbers().is_binary(),
             format_args!("h_samples_ must hold rows of {hidden} zeros and ones"),
         )?;
         let batch_size = recipe.batch_size.min(data.rows());
@@ -91,12 +84,13 @@ impl Training {
             learning_rate: recipe.learning_rate,
             schedule: Schedule::Constant,
             centering: false,
+            learns_sigma: false,
             l1: 0.0,
             l2: 0.0,
             sparsity: None,
             seed: recipe.seed,
         };
-        let states = chains.0.values.to_matrix();
+        let states = chains.0.numbers().to_matrix();
         let chains =
             BitMatrix::from_fn(states.rows(), hidden, |row, unit| states.row(row)[unit] == 1.0);
         let mut trainer = Trainer::new(runtime.engine(model.parts.rbm.clone()), data, plan);

@@ -1,7 +1,7 @@
 //! Fast restricted Boltzmann machines with an honest likelihood.
 //!
 //! Rows come and go as a [`Table`]. [`Model::train`] fits a [`Model`], which then measures,
-//! transforms and samples. A [`Runtime`] sets the threads and hears of progress.
+//! transforms, samples and fills in gaps. A [`Runtime`] sets the threads and hears of progress.
 //!
 //! ```
 //! use harmonium::{LikelihoodOptions, Model, SampleOptions, Table, TrainOptions};
@@ -21,22 +21,29 @@
 #[doc(hidden)]
 #[allow(missing_docs)]
 pub mod classic;
+mod column;
 mod error;
 mod file;
+#[doc(hidden)]
+pub mod internal;
 mod model;
 mod runtime;
 mod table;
 mod table_builder;
 mod train;
 
+pub use column::{Cell, Column};
 pub use error::{Error, ErrorKind, Result};
 pub use harmonium_core::engine::Precision;
 pub use harmonium_core::train::{Method, Optimizer, Schedule};
+pub use harmonium_data::schema::{ColumnKind, DataKind};
 pub use model::{
-    Baseline, CdBias, Evaluation, LikelihoodOptions, LogZ, LogZMethod, Model, SampleMethod,
-    SampleOptions, ScoreOptions,
+    Baseline, CdBias, ColumnInfo, Evaluation, ImputeOptions, LikelihoodOptions, LogZ, LogZMethod,
+    Model, SampleMethod, SampleOptions, ScoreOptions,
 };
 pub use runtime::{Event, Runtime, Task};
 pub use table::Table;
 pub use table_builder::TableBuilder;
-pub use train::{Checkpoint, CurvePoint, Settings, TrainOptions, Trained, Training, Validation};
+pub use train::{
+    Checkpoint, CurvePoint, Settings, Sigma, TrainOptions, Trained, Training, Validation,
+};

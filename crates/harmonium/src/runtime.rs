@@ -9,7 +9,7 @@ use harmonium_core::engine::{CpuEngine, Engine, Precision};
 use harmonium_core::{Interrupted, Rbm};
 use harmonium_kernels::Pool;
 
-use crate::CurvePoint;
+use crate::{ColumnInfo, CurvePoint};
 
 /// More threads than this would only cost memory.
 const MOST_THREADS: usize = 1024;
@@ -42,6 +42,8 @@ pub enum Event<'a> {
         /// The share of it that is done, which is 1 at the end.
         done: f64,
     },
+    /// How training will model the columns.
+    Columns(&'a [ColumnInfo]),
     /// The settings and the outcome of a short run that helps to choose the settings.
     Trial(&'a str),
     /// Training measured the model on the held-out rows.
@@ -58,8 +60,8 @@ pub enum Task {
     Training,
     /// Working out `log Z`.
     Normalizing,
-    /// Working out pseudo-likelihoods.
-    Scoring,
+    /// Work on single rows: their gaps, or their pseudo-likelihoods.
+    Inferring,
     /// Running the chains that give samples.
     Sampling,
 }
@@ -70,7 +72,7 @@ impl fmt::Display for Task {
             Self::Tuning => "choosing settings",
             Self::Training => "training",
             Self::Normalizing => "finding log Z",
-            Self::Scoring => "scoring",
+            Self::Inferring => "going through the rows",
             Self::Sampling => "sampling",
         })
     }

@@ -1,4 +1,4 @@
-//! Rows of numbers: what every job takes, and what most give back.
+//! Rows of cells: what every job takes, and what most give back.
 
 use std::io::{self, Read, Write};
 use std::path::Path;
@@ -7,15 +7,15 @@ use std::sync::Arc;
 use harmonium_data::{read, write};
 use harmonium_kernels::Batch;
 
-use crate::{Error, ErrorKind, Result, TableBuilder};
+use crate::{Cell, Column, Error, ErrorKind, Result, TableBuilder};
 
-/// Finite numbers in at least one row and one column, stored as compactly as they allow: binary
-/// data takes one bit a value. A clone shares the values.
+/// Numbers, words and gaps in at least one row and one column, stored as compactly as they allow:
+/// binary data takes one bit a value. A clone shares the cells.
 #[derive(Clone, Debug)]
 pub struct Table(pub(crate) harmonium_data::Table);
 
 impl Table {
-    /// Reads IDX, `.npy` or delimited text, gzipped or not. The format is told by the content.
+    /// Reads IDX, `.npy`, FASTA or delimited text, gzipped or not. The format is told by the content.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         Ok(Self(read::from_path(path.as_ref())?))
     }
@@ -25,15 +25,26 @@ impl Table {
         Ok(Self(read::from_reader(reader, name)?))
     }
 
-    /// Copies `values`, which hold one row of `columns` after another.
+    /// Copies `values`, which hold one row of `columns` after another. NaN is a missing value.
     pub fn from_values(columns: usize, values: &[f32]) -> Result<Self> {
         let mut builder = TableBuilder::new(columns)?;
         values.chunks(columns).try_for_each(|row| builder.push_row(row))?;
         builder.finish()
     }
 
+    /// A table of columns of equal length.
+    pub fn from_columns(columns: impl IntoIterator<Item = Column>) -> Result<Self> {
+        let columns = columns.into_iter().map(|column| column.0).collect();
+        Ok(Self(harmonium_data::Table::of_columns("the data", columns)?))
+    }
+
+    /// Aligned sequences, with a row for each and a column for each site.
+    pub fn from_sequences(sequences: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self> {
+        Ok(Self(read::from_sequences(sequences, "the data")?))
+    }
+
     pub(crate) fn computed(values: Batch, names: impl IntoIterator<Item = String>) -> Self {
-        let mut table = harmonium_data::Table::computed("the result", values);
+        let mut table = harmonium_data::Table::new("the result", values);
         table.names = Some(names.into_iter().collect());
         Self(table)
     }
@@ -53,14 +64,61 @@ impl Table {
         Ok(self)
     }
 
+    /// Says how much each row counts, in training and in an evaluation's means.
+    ///
+    /// Training takes whole numbers as counts: a row of weight 3 is three rows.
+    pub fn with_weights(self, weights: &[f64]) -> Result<Self> {
+        let column = harmonium_data::Column::Numbers(weights.to_vec());
+        self.with_weight_table(&Self(harmonium_data::Table::of_columns(
+            "the weights",
+            vec![column],
+        )?))
+    }
+
+    /// The same, from a table of one column.
+    pub fn with_weight_table(mut self, weights: &Self) -> Result<Self> {
+        self.0.set_weights(&weights.0)?;
+        Ok(self)
+    }
+
+    /// The same, from one of the table's own columns, which is then not modelled.
+    pub fn with_weight_column(mut self, column: &str) -> Result<Self> {
+        self.0.set_weight_column(column)?;
+        Ok(self)
+    }
+
+    /// The table without the cells at which `mask` is not 0. One row of a mask serves for all.
+    pub fn masked(&self, mask: &Self) -> Result<Self> {
+        Ok(Self(self.0.masked(&mask.0)?))
+    }
+
+    /// The table with one more column at its end.
+    pub fn with_column(&self, name: &str, column: Column) -> Result<Self> {
+        if column.0.rows() != self.rows() {
+            let message = format!(
+                "the new column has {} cells, and the table {} rows",
+                column.0.rows(),
+                self.rows()
+            );
+            return Err(Error::new(ErrorKind::Data, message));
+        }
+        Table::from_columns([column.clone()])?;
+        Ok(Self(self.0.with_columns(vec![(name.to_owned(), column.0)])))
+    }
+
+    /// One cell, if there is such a row and column.
+    pub fn cell(&self, row: usize, column: usize) -> Option<Cell<'_>> {
+        (row < self.rows() && column < self.columns()).then(|| Cell::of(&self.0, row, column))
+    }
+
     /// The number of rows.
     pub fn rows(&self) -> usize {
-        self.0.values.rows()
+        self.0.rows()
     }
 
     /// The number of columns.
     pub fn columns(&self) -> usize {
-        self.0.values.columns()
+        self.0.columns()
     }
 
     /// The columns' names, if they have any.
@@ -73,20 +131,22 @@ impl Table {
         self.0.image.map(Into::into)
     }
 
-    /// A copy of all values, row after row.
+    /// A copy of all values, row after row, with NaN for a cell that is no number.
     pub fn to_vec(&self) -> Vec<f32> {
-        self.0.values.to_matrix().into_values()
+        self.0.numbers().to_matrix().into_values()
     }
 
     /// As [`Self::to_vec`], without a copy where that can be avoided.
     pub fn into_vec(self) -> Vec<f32> {
-        match Arc::unwrap_or_clone(self.0.values) {
+        let numbers = self.0.numbers();
+        drop(self);
+        match Arc::unwrap_or_clone(numbers) {
             Batch::Dense(matrix) => matrix.into_values(),
             other => other.to_matrix().into_values(),
         }
     }
 
-    /// Writes `.csv`, `.npy` or, for images, a `.png` grid, as the path's ending says. The file
+    /// Writes `.csv`, `.npy`, `.fasta` or, for images, a `.png` grid, as the path's ending says. The file
     /// appears whole or not at all.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         Ok(write::to_path(&self.0, path.as_ref())?)

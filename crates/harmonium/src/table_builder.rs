@@ -20,11 +20,18 @@ impl TableBuilder {
         Ok(Self { rows, columns, is_bytes: true, widened: Vec::new() })
     }
 
-    /// Appends a row.
+    /// Appends a row, with NaN for a missing value.
     pub fn push_row(&mut self, values: &[f32]) -> Result<()> {
         self.require_width(values.len())?;
         self.is_bytes = false;
         Ok(self.rows.push(Row::Dense(values))?)
+    }
+
+    /// The same in double precision, which a table of up to 256 columns keeps.
+    pub fn push_double_row(&mut self, values: &[f64]) -> Result<()> {
+        self.require_width(values.len())?;
+        self.is_bytes = false;
+        Ok(self.rows.push_doubles(values)?)
     }
 
     /// Appends a row of bytes. A table of bytes alone can be recognised as grey levels.

@@ -34,7 +34,42 @@ pub enum Row<'a> {
     Dense(&'a [f32]),
 }
 
+/// One row of a [`Batch`] of states, to change.
+#[derive(Debug)]
+pub enum RowMut<'a> {
+    /// Packed bits.
+    Bits(&'a mut [u64]),
+    /// Every value.
+    Dense(&'a mut [f32]),
+}
+
+impl Default for Batch {
+    fn default() -> Self {
+        Self::Bits(BitMatrix::default())
+    }
+}
+
 impl Batch {
+    /// Becomes zeros of this shape, as bits or densely, reusing its memory.
+    pub fn reset(&mut self, rows: usize, columns: usize, as_bits: bool) {
+        match (self, as_bits) {
+            (Self::Bits(bits), true) => bits.reset(rows, columns),
+            (Self::Dense(dense), false) => dense.reset(rows, columns),
+            (other, true) => *other = Self::Bits(BitMatrix::zeros(rows, columns)),
+            (other, false) => *other = Self::Dense(Matrix::zeros(rows, columns)),
+        }
+    }
+
+    /// One row of a batch that is not sparse, to change.
+    #[inline]
+    pub fn row_mut(&mut self, row: usize) -> RowMut<'_> {
+        match self {
+            Self::Bits(bits) => RowMut::Bits(bits.row_mut(row)),
+            Self::Dense(dense) => RowMut::Dense(dense.row_mut(row)),
+            Self::Sparse(_) => panic!("sparse rows cannot be changed in place"),
+        }
+    }
+
     /// The number of rows.
     pub fn rows(&self) -> usize {
         match self {
@@ -92,20 +127,6 @@ impl Batch {
         builder.finish()
     }
 
-    /// The sum of each column.
-    pub fn column_sums(&self) -> Vec<f64> {
-        let mut sums = vec![0.0; self.columns()];
-        for row in self.iter() {
-            row.for_each_nonzero(|column, value| sums[column] += f64::from(value));
-        }
-        sums
-    }
-
-    /// The mean of each column.
-    pub fn column_means(&self) -> Vec<f32> {
-        self.column_sums().iter().map(|sum| (sum / self.rows() as f64) as f32).collect()
-    }
-
     /// A dense copy.
     pub fn to_matrix(&self) -> Matrix {
         let mut matrix = Matrix::zeros(self.rows(), self.columns());
@@ -113,6 +134,30 @@ impl Batch {
             row.write_to(matrix.row_mut(index));
         }
         matrix
+    }
+}
+
+impl RowMut<'_> {
+    /// Takes the values of `source`, which must be 0 or 1 if these are bits.
+    #[inline]
+    pub fn copy_from(self, source: Row<'_>) {
+        match (self, source) {
+            (Self::Bits(words), Row::Bits(source)) => words.copy_from_slice(source),
+            (Self::Bits(words), source) => {
+                words.fill(0);
+                source.for_each_nonzero(|column, _| words[column / 64] |= 1 << (column % 64));
+            }
+            (Self::Dense(values), source) => source.write_to(values),
+        }
+    }
+
+    /// Exchanges values with a row that is stored in the same way.
+    pub fn swap(self, other: Self) {
+        match (self, other) {
+            (Self::Bits(ours), Self::Bits(theirs)) => ours.swap_with_slice(theirs),
+            (Self::Dense(ours), Self::Dense(theirs)) => ours.swap_with_slice(theirs),
+            _ => panic!("the rows are stored in different ways"),
+        }
     }
 }
 

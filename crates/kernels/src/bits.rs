@@ -74,6 +74,13 @@ impl BitMatrix {
         self.row(row)[column / 64] >> (column % 64) & 1 == 1
     }
 
+    /// A copy of the given rows, in the given order.
+    #[must_use]
+    pub fn select(&self, rows: &[usize]) -> Self {
+        let words = rows.iter().flat_map(|&row| self.row(row)).copied().collect();
+        Self { rows: rows.len(), columns: self.columns, words }
+    }
+
     /// Appends a row of zeros, and returns it.
     pub fn push_row(&mut self) -> &mut [u64] {
         self.rows += 1;

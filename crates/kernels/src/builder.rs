@@ -1,6 +1,6 @@
 //! Collects rows into the most compact kind of [`Batch`], without holding them all densely first.
 
-use crate::{Batch, BitMatrix, Matrix, Row, SparseMatrix, vector};
+use crate::{Batch, BitMatrix, Matrix, Row, RowMut, SparseMatrix, vector};
 
 /// Bits this wide are worth trading for sparse entries, if few of them are set.
 const WIDE: usize = 4096;
@@ -79,14 +79,10 @@ impl BatchBuilder {
 impl Storage {
     fn push(&mut self, row: Row<'_>, columns: usize) {
         match (self, row) {
-            (Self::Bits(bits), Row::Bits(words)) => bits.push_row().copy_from_slice(words),
             (Self::Bits(bits), Row::Dense(values)) => {
                 vector::mark_nonzeros(values, bits.push_row())
             }
-            (Self::Bits(bits), row) => {
-                let words = bits.push_row();
-                row.for_each_nonzero(|column, _| words[column / 64] |= 1 << (column % 64));
-            }
+            (Self::Bits(bits), row) => RowMut::Bits(bits.push_row()).copy_from(row),
             (Self::Sparse(sparse), row) => {
                 row.for_each_nonzero(|column, value| {
                     sparse.indices.push(column as u32);

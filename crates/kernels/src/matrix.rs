@@ -26,6 +26,13 @@ impl Matrix {
         Self { rows, columns, values }
     }
 
+    /// Becomes a matrix of zeros of this shape, reusing its memory.
+    pub fn reset(&mut self, rows: usize, columns: usize) {
+        (self.rows, self.columns) = (rows, columns);
+        self.values.clear();
+        self.values.resize(rows * columns, 0.0);
+    }
+
     /// The number of rows.
     pub fn rows(&self) -> usize {
         self.rows

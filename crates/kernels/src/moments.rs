@@ -15,7 +15,7 @@ use crate::float_product::FloatRows;
 use crate::isa::level;
 use crate::random::Uniforms;
 use crate::tiled::{BAND, Panel, TILE, padded};
-use crate::{BitMatrix, Row, Stream, mirror};
+use crate::{BitMatrix, Row, Stream, mirror, vector};
 
 /// With more rows a mean gets under 31 levels, and rounding would add noticeable noise.
 const MOST_FIXED_ROWS: usize = 1024;
@@ -197,6 +197,19 @@ impl BandMoments {
             self.values.chunks(visible.len()).for_each(|row| self.float_rows.push(Row::Dense(row)));
         }
         [0, 1].map(|phase| totals[phase].map(|total| total / moments.rows[phase].max(1) as f32))
+    }
+
+    /// The mean squares of the selected band's units in the data and in the model, which must not
+    /// both be bits.
+    pub fn mean_squares(&self, moments: &Moments) -> [[f32; BAND]; 2] {
+        let mut means = [[0.0; BAND]; 2];
+        for (unit, values) in self.values.chunks(moments.rows[0] + moments.rows[1]).enumerate() {
+            let phases: [&[f32]; 2] = values.split_at(moments.rows[0]).into();
+            for (means, values) in means.iter_mut().zip(phases) {
+                means[unit] = vector::dot(values, values) as f32 / values.len().max(1) as f32;
+            }
+        }
+        means
     }
 
     /// Fills `bits`, unless some row is not bits.

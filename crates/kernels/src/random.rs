@@ -33,7 +33,13 @@ impl Stream {
         Self(key ^ key >> 31)
     }
 
+    /// The key, which also serves as a hash of the way to this stream.
+    pub fn key(self) -> u64 {
+        self.0
+    }
+
     /// The number at `position`, uniform and strictly between 0 and 1.
+    #[inline]
     pub fn uniform(self, position: usize) -> f32 {
         let mut bits = (position as u32).wrapping_mul(GOLDEN_32).wrapping_add(self.0 as u32);
         bits = (bits ^ bits >> 16).wrapping_mul(MIXERS[0]);

@@ -4,7 +4,7 @@ use crate::aligned::Aligned;
 use crate::fixed_product::FixedRows;
 use crate::float_product::FloatRows;
 use crate::tiled::{padded, tiles};
-use crate::{BitMatrix, Factor, Row, Tiled, vector};
+use crate::{Batch, BitMatrix, Factor, Row, Tiled, Weights, vector};
 
 /// The product of some rows and the weights, and the memory to work it out again.
 #[derive(Clone, Debug, Default)]
@@ -21,6 +21,14 @@ pub struct Sums {
 }
 
 impl Sums {
+    /// Multiplies visible states: bits by the weights that sampling reads, and others in `f32`.
+    pub fn multiply_states(&mut self, states: &Batch, weights: &Weights) {
+        match states {
+            Batch::Bits(bits) => self.multiply_bits(bits, weights.forward()),
+            _ => self.multiply(states.iter(), weights.master()),
+        }
+    }
+
     /// Multiplies binary states. Under unchanged fixed-point weights, only flips cost anything.
     pub fn multiply_bits(&mut self, states: &BitMatrix, weights: Factor<'_>) {
         let (matrix, step, version) = match weights {

@@ -20,12 +20,17 @@ mod _native {
     #[pymodule_export]
     use crate::model::Model;
     #[pymodule_export]
-    use crate::table::{Table, TableBuilder};
+    use crate::table::{Column, Table, TableBuilder};
     #[pymodule_export]
     use crate::training::Training;
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    #[pyfunction]
+    fn are_distinct_categories(labels: Vec<String>) -> bool {
+        harmonium::internal::are_distinct_categories(&labels)
+    }
 
     /// Runs the `harmonium` command, and returns its exit status.
     #[pyfunction]

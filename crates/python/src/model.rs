@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use harmonium::Checkpoint;
+use harmonium::{Checkpoint, ScoreOptions};
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -96,33 +96,28 @@ impl Model {
         to_json(self.0.model().info())
     }
 
-    /// `W`, `b` and `c`.
-    fn parameters<'py>(
-        &self,
-        py: Python<'py>,
-    ) -> PyResult<(Array<'py>, Vector<'py, f32>, Vector<'py, f32>)> {
+    fn columns(&self) -> PyResult<String> {
+        to_json(self.0.model().columns())
+    }
+
+    /// `W`, `b`, `c` and `log σ`, each flat.
+    fn parameters<'py>(&self, py: Python<'py>) -> [Vector<'py, f32>; 4] {
         let model = self.0.model();
-        let weights = to_array(py, model.weights(), model.hidden_units())?;
-        let [visible, hidden] =
-            [model.visible_bias(), model.hidden_bias()].map(|bias| PyArray1::from_slice(py, bias));
-        Ok((weights, visible, hidden))
+        let log_sigma = model.visible_log_sigma().unwrap_or_default();
+        [&model.weights(), model.visible_bias(), model.hidden_bias(), log_sigma]
+            .map(|it| PyArray1::from_slice(py, it))
     }
 
     fn transform<'py>(&self, py: Python<'py>, job: &Job, rows: &Table) -> PyResult<Array<'py>> {
         self.array(py, job, |model| model.transform(&rows.0))
     }
 
-    fn inverse_transform<'py>(
-        &self,
-        py: Python<'py>,
-        job: &Job,
-        rows: &Table,
-    ) -> PyResult<Array<'py>> {
-        self.array(py, job, |model| model.inverse_transform(&rows.0))
+    fn inverse_transform(&self, py: Python<'_>, job: &Job, rows: &Table) -> PyResult<Table> {
+        self.run(py, job, |model| model.inverse_transform(&rows.0)).map(Table)
     }
 
-    fn reconstruct<'py>(&self, py: Python<'py>, job: &Job, rows: &Table) -> PyResult<Array<'py>> {
-        self.array(py, job, |model| model.reconstruct(&rows.0))
+    fn reconstruct(&self, py: Python<'_>, job: &Job, rows: &Table) -> PyResult<Table> {
+        self.run(py, job, |model| model.reconstruct(&rows.0)).map(Table)
     }
 
     fn expert_shares<'py>(&self, py: Python<'py>, job: &Job, rows: &Table) -> PyResult<Array<'py>> {
@@ -139,19 +134,39 @@ impl Model {
         self.array(py, job, |model| model.sample_hidden(&rows.0, seed))
     }
 
-    fn sample_visible<'py>(
+    fn sample_visible(
         &self,
-        py: Python<'py>,
+        py: Python<'_>,
         job: &Job,
         rows: &Table,
         seed: u64,
-    ) -> PyResult<Array<'py>> {
-        self.array(py, job, |model| model.sample_visible(&rows.0, seed))
+    ) -> PyResult<Table> {
+        self.run(py, job, |model| model.sample_visible(&rows.0, seed)).map(Table)
     }
 
-    fn sample<'py>(&self, job: &Job, keywords: &Keywords<'py>) -> PyResult<Array<'py>> {
+    fn sample(&self, job: &Job, keywords: &Keywords<'_>) -> PyResult<Table> {
         let (count, options) = options::sampling(keywords)?;
-        self.array(keywords.py(), job, |model| model.sample(count, &options))
+        self.run(keywords.py(), job, |model| model.sample(count, &options)).map(Table)
+    }
+
+    /// Fills in the gaps, or predicts `target`.
+    fn guess(
+        &self,
+        job: &Job,
+        rows: &Table,
+        target: Option<&str>,
+        keywords: &Keywords<'_>,
+    ) -> PyResult<Table> {
+        let options = options::guessing(keywords)?;
+        let guess = |model: &harmonium::Model| match target {
+            Some(target) => model.predict(&rows.0, target, &options),
+            None => model.impute(&rows.0, &options),
+        };
+        self.run(keywords.py(), job, guess).map(Table)
+    }
+
+    fn blame(&self, py: Python<'_>, job: &Job, rows: &Table) -> PyResult<Table> {
+        self.run(py, job, |model| model.score(&rows.0, &ScoreOptions::new().blame(true))).map(Table)
     }
 
     fn energy<'py>(

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use harmonium::{LikelihoodOptions, SampleOptions, TrainOptions, Validation};
+use harmonium::{ImputeOptions, LikelihoodOptions, SampleOptions, TrainOptions, Validation};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -68,7 +68,15 @@ pub fn training(keywords: &Keywords<'_>) -> PyResult<TrainOptions> {
         Some(table) => Some(Validation::Rows(table)),
         None => given.number("valid")?.map(Validation::Fraction),
     };
-    Ok(TrainOptions::new()
+    let mut options = TrainOptions::new();
+    for (name, kind) in given.get::<Keywords<'_>>("column", "a dictionary")?.iter().flatten() {
+        options = options.column(&name.extract::<String>()?, word("column", &kind)?);
+    }
+    Ok(options
+        .kind(given.word::<harmonium::DataKind>("kind")?)
+        .whitening(given.get::<bool>("whitening", "True or False")?)
+        .reweight(given.number("reweight")?)
+        .sigma(given.word::<harmonium::Sigma>("sigma")?)
         .hidden(given.count::<usize>("n_components")?)
         .range(given.get::<[f32; 2]>("range", "two numbers")?.map(<(f32, f32)>::from))
         .valid(valid)
@@ -108,5 +116,17 @@ pub fn sampling(keywords: &Keywords<'_>) -> PyResult<(usize, SampleOptions)> {
         .gibbs_steps(given.count::<usize>("gibbs_steps")?)
         .means(given.get("means", "True or False")?.unwrap_or(false))
         .seed(given.count::<u64>("seed")?);
+    let cells = given.get::<Vec<(String, String)>>("given", "columns with their values")?;
+    let options = cells.iter().flatten().fold(options, |all, (name, value)| all.given(name, value));
     Ok((given.count("n_samples")?.unwrap_or(0), options))
+}
+
+pub fn guessing(keywords: &Keywords<'_>) -> PyResult<ImputeOptions> {
+    let given = Reader(keywords);
+    Ok(ImputeOptions::new()
+        .draws(given.count::<usize>("draws")?)
+        .probabilities(given.get("probabilities", "True or False")?.unwrap_or(false))
+        .interval(given.number("interval")?)
+        .means(given.get("means", "True or False")?.unwrap_or(false))
+        .seed(given.count::<u64>("seed")?))
 }

@@ -1,23 +1,107 @@
 //! NumPy's arrays in and out.
 
+use harmonium::{Cell, internal};
 use numpy::{PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1};
+use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::job::raise;
 
 #[pyclass(frozen)]
+pub struct Column(harmonium::Column);
+
+#[pymethods]
+impl Column {
+    #[staticmethod]
+    fn numbers(values: PyReadonlyArray1<'_, f64>) -> PyResult<Self> {
+        Ok(Self(harmonium::Column::numbers(values.as_slice()?)))
+    }
+
+    #[staticmethod]
+    fn text(cells: Vec<String>) -> Self {
+        Self(harmonium::Column::text(cells))
+    }
+
+    /// A negative code is a gap.
+    #[staticmethod]
+    fn categories(labels: Vec<String>, codes: PyReadonlyArray1<'_, i64>) -> Self {
+        let label = |&code: &i64| labels.get(usize::try_from(code).ok()?);
+        Self(harmonium::Column::categories(codes.as_array().iter().map(label)))
+    }
+}
+
+#[pyclass(frozen)]
 pub struct Table(pub harmonium::Table);
 
 #[pymethods]
 impl Table {
+    #[staticmethod]
+    fn from_columns(columns: Vec<PyRef<'_, Column>>) -> PyResult<Self> {
+        harmonium::Table::from_columns(columns.iter().map(|it| it.0.clone()))
+            .map(Self)
+            .map_err(raise)
+    }
+
+    #[staticmethod]
+    fn from_sequences(sequences: Vec<String>) -> PyResult<Self> {
+        harmonium::Table::from_sequences(sequences).map(Self).map_err(raise)
+    }
+
     #[getter]
     fn rows(&self) -> usize {
         self.0.rows()
     }
 
+    #[getter]
+    fn columns(&self) -> usize {
+        self.0.columns()
+    }
+
+    #[getter]
+    fn names(&self) -> Option<&[String]> {
+        self.0.names()
+    }
+
+    /// An array of numbers, or a list of numbers, strings and `None`.
+    fn column<'py>(&self, py: Python<'py>, index: usize) -> PyResult<Bound<'py, PyAny>> {
+        let cells = || (0..self.0.rows()).filter_map(|row| self.0.cell(row, index));
+        let number = |cell| match cell {
+            Cell::Number(number) => Some(number),
+            Cell::Text(_) => None,
+            _ => Some(f64::NAN),
+        };
+        if let Some(numbers) = cells().map(number).collect::<Option<Vec<_>>>() {
+            return Ok(PyArray1::from_vec(py, numbers).into_any());
+        }
+        let object = |cell| match cell {
+            Cell::Text(text) => text.into_bound_py_any(py),
+            cell => number(cell).filter(|it| !it.is_nan()).into_bound_py_any(py),
+        };
+        cells().map(object).collect::<PyResult<Vec<_>>>()?.into_bound_py_any(py)
+    }
+
+    /// All cells, if they are kept as `f32`.
+    fn packed<'py>(&self, py: Python<'py>) -> PyResult<Option<Array<'py>>> {
+        internal::is_packed(&self.0)
+            .then(|| to_array(py, self.0.to_vec(), self.0.columns()))
+            .transpose()
+    }
+
+    fn with_column(&self, name: &str, column: &Column) -> PyResult<Self> {
+        self.0.with_column(name, column.0.clone()).map(Self).map_err(raise)
+    }
+
+    fn with_weights(&self, weights: PyReadonlyArray1<'_, f64>) -> PyResult<Self> {
+        self.0.clone().with_weights(weights.as_slice()?).map(Self).map_err(raise)
+    }
+
+    fn require_complete(&self) -> PyResult<()> {
+        internal::require_complete(&self.0).map_err(raise)
+    }
+
     fn is_within_unit_range(&self) -> bool {
-        harmonium::classic::is_within_unit_range(&self.0)
+        internal::is_within_unit_range(&self.0)
     }
 
     fn with_names(&self, names: Vec<String>) -> PyResult<Self> {
@@ -46,6 +130,11 @@ impl TableBuilder {
     fn push_floats(&mut self, values: PyReadonlyArray1<'_, f32>) -> PyResult<()> {
         let (mut rows, builder) = (values.as_slice()?.chunks(self.columns), self.open()?);
         rows.try_for_each(|row| builder.push_row(row)).map_err(raise)
+    }
+
+    fn push_doubles(&mut self, values: PyReadonlyArray1<'_, f64>) -> PyResult<()> {
+        let (mut rows, builder) = (values.as_slice()?.chunks(self.columns), self.open()?);
+        rows.try_for_each(|row| builder.push_double_row(row)).map_err(raise)
     }
 
     fn push_bytes(&mut self, values: PyReadonlyArray1<'_, u8>) -> PyResult<()> {

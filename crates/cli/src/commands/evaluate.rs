@@ -3,7 +3,7 @@
 use anyhow::Result;
 use clap::Args;
 
-use crate::arguments::{Likelihood, ModelAndData, Running};
+use crate::arguments::{Likelihood, ModelAndData, Running, Weights};
 use crate::describe;
 use crate::output::{print, print_json};
 
@@ -11,6 +11,8 @@ use crate::output::{print, print_json};
 pub struct Evaluate {
     #[command(flatten)]
     inputs: ModelAndData,
+    #[command(flatten)]
+    weights: Weights,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
@@ -24,7 +26,7 @@ impl Evaluate {
     pub fn run(self) -> Result<()> {
         let (reporter, runtime) = self.running.start();
         let (model, data) = self.inputs.open(runtime)?;
-        let result = model.evaluate(&data, &self.likelihood.options())?;
+        let result = model.evaluate(&self.weights.apply(data)?, &self.likelihood.options())?;
         reporter.warn(&result.warnings);
         if self.json { print_json(&result) } else { print(&describe::evaluation(&result)) }
     }

@@ -15,7 +15,7 @@ const NAMES_SHOWN: usize = 12;
 pub struct Info {
     /// A model file from `harmonium train`
     model: PathBuf,
-    /// Print one JSON object, with every column's name and the learning curve
+    /// Print one JSON object, with every column and the learning curve
     #[arg(long)]
     json: bool,
 }
@@ -29,15 +29,18 @@ impl Info {
 
 fn summary(model: &Model) -> String {
     let (visible, hidden) = (count(model.visible_units()), count(model.hidden_units()));
-    let (low, high) = model.range();
-    let mut lines = vec![
-        format!("model       binary RBM, {visible} visible × {hidden} hidden units"),
-        format!("values      {low} to {high}"),
-    ];
+    let whitened = if model.is_whitened() { ", whitened" } else { "" };
+    let kind = describe::word(model.kind());
+    let mut lines =
+        vec![format!("model       {kind}{whitened}, {visible} visible × {hidden} hidden units")];
+    lines.push(match model.range() {
+        Some((low, high)) => format!("values      {low} to {high}"),
+        None => describe::columns(&model.columns()),
+    });
     lines.extend(
         model.image_shape().map(|(height, width)| format!("images      {height} × {width}")),
     );
-    if let Some(names) = model.column_names() {
+    if let Some(names) = model.column_names().filter(|_| model.range().is_some()) {
         // Quoting escapes whatever a terminal would act on.
         let shown: Vec<_> =
             names.iter().take(NAMES_SHOWN).map(|name| format!("{name:?}")).collect();

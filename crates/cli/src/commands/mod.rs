@@ -2,6 +2,7 @@
 
 mod demo;
 mod evaluate;
+mod impute;
 mod info;
 mod rows;
 mod sample;
@@ -17,7 +18,9 @@ use clap::Parser;
   harmonium demo
   harmonium train train.csv -o model.safetensors
   harmonium evaluate model.safetensors test.csv
-  harmonium sample model.safetensors -n 100 -o samples.png")]
+  harmonium sample model.safetensors -n 100 -o samples.png
+  harmonium impute model.safetensors gaps.csv -o filled.csv
+  harmonium predict model.safetensors test.csv --target species")]
 pub enum Command {
     /// Train on built-in digits, and show what was learned
     Demo(demo::Demo),
@@ -25,7 +28,7 @@ pub enum Command {
     Train(Box<train::Train>),
     /// Measure a model on held-out rows, beside independent columns
     Evaluate(evaluate::Evaluate),
-    /// Give each row's log-likelihood and free energy
+    /// Give each row's log-likelihood, and the column that makes it odd
     Score(rows::Score),
     /// Give each row's features: the hidden units' probabilities
     Transform(rows::Transform),
@@ -33,6 +36,10 @@ pub enum Command {
     Reconstruct(rows::Reconstruct),
     /// Draw new rows from a model
     Sample(sample::Sample),
+    /// Fill in the missing cells of a table
+    Impute(impute::Impute),
+    /// Work out one column from the others
+    Predict(impute::Predict),
     /// Show a model's shape, columns and settings
     Info(info::Info),
 }
@@ -47,6 +54,8 @@ impl Command {
             Self::Transform(command) => command.run(),
             Self::Reconstruct(command) => command.run(),
             Self::Sample(command) => command.run(),
+            Self::Impute(command) => command.run(),
+            Self::Predict(command) => command.run(),
             Self::Info(command) => command.run(),
         }
     }

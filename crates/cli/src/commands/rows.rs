@@ -8,7 +8,7 @@ use crate::arguments::{Likelihood, ModelAndData, Running};
 use crate::output::RowsOut;
 
 #[derive(Args)]
-struct RowJob {
+pub(super) struct RowJob {
     #[command(flatten)]
     inputs: ModelAndData,
     #[command(flatten)]
@@ -18,7 +18,7 @@ struct RowJob {
 }
 
 impl RowJob {
-    fn run(&self, job: impl FnOnce(&Model, &Table) -> harmonium::Result<Table>) -> Result<()> {
+    pub fn run(&self, job: impl FnOnce(&Model, &Table) -> harmonium::Result<Table>) -> Result<()> {
         self.output.write(self.inputs.paths(), || {
             let (model, data) = self.inputs.open(self.running.start().1)?;
             Ok(job(&model, &data)?)
@@ -34,6 +34,12 @@ pub struct Score {
     /// Add visible_term and each hidden unit's share, which add up to minus free_energy
     #[arg(long)]
     experts: bool,
+    /// Add oddest_column and its surprise [default: unless the data is binary or images, or the output .npy]
+    #[arg(long)]
+    blame: bool,
+    /// Leave those two out
+    #[arg(long, conflicts_with = "blame")]
+    no_blame: bool,
     #[command(flatten)]
     job: RowJob,
     #[command(flatten)]
@@ -42,7 +48,9 @@ pub struct Score {
 
 impl Score {
     pub fn run(self) -> Result<()> {
-        let options = ScoreOptions::new().parts(self.parts).experts(self.experts);
+        let is_unwanted = self.no_blame || self.job.output.is_array();
+        let blame = self.blame.then_some(true).or(is_unwanted.then_some(false));
+        let options = ScoreOptions::new().parts(self.parts).experts(self.experts).blame(blame);
         self.job
             .run(|model, data| model.score(data, &options.likelihood(self.likelihood.options())))
     }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::Args;
 use harmonium::{Model, SampleMethod, SampleOptions, Table};
 
-use crate::arguments::{Running, one_of};
+use crate::arguments::{Running, condition, one_of};
 use crate::output::RowsOut;
 
 const DEFAULT_COUNT: usize = 100;
@@ -18,6 +18,9 @@ pub struct Sample {
     /// How many rows to draw [default: 100, or the rows of --from]
     #[arg(short = 'n', long, value_name = "N")]
     count: Option<usize>,
+    /// Draw only rows with this value in this column; may be repeated
+    #[arg(long, value_name = "COL=VALUE", value_parser = condition, conflicts_with = "from")]
+    given: Vec<(String, String)>,
     /// Start the chains at these rows in turn, instead of annealing them from independent columns
     #[arg(long, value_name = "DATA")]
     from: Option<PathBuf>,
@@ -27,7 +30,7 @@ pub struct Sample {
     /// The sweeps before each sample [default: until the chains mix, or 200 with --from]
     #[arg(long, value_name = "K")]
     gibbs_steps: Option<usize>,
-    /// Give probabilities instead of a last draw, which makes smoother images
+    /// Give means instead of a last draw, which makes smoother images
     #[arg(long)]
     means: bool,
     /// The seed [default: 0]
@@ -49,6 +52,8 @@ impl Sample {
                 .method(self.method)
                 .gibbs_steps(self.gibbs_steps)
                 .seed(self.seed);
+            let options =
+                self.given.iter().fold(options, |all, (column, value)| all.given(column, value));
             Ok(model.sample(count, &options.means(self.means).start_from(start))?)
         })
     }

@@ -6,11 +6,12 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use clap::Args;
 use harmonium::{
-    Method, Model, Optimizer, Schedule, Table, TrainOptions, Trained, Training, Validation,
+    ColumnKind, DataKind, Method, Model, Optimizer, Schedule, Sigma, Table, TrainOptions, Trained,
+    Training, Validation,
 };
 use serde_json::json;
 
-use crate::arguments::{self, Running, one_of};
+use crate::arguments::{self, Running, Weights, one_of};
 use crate::checkpoints::Checkpoints;
 use crate::describe;
 use crate::output::{print, print_json, refuse_to_replace, with_suffix};
@@ -21,7 +22,7 @@ use crate::output::{print, print_json, refuse_to_replace, with_suffix};
     after_help = "Options without a stated default are chosen from the data, printed and stored."
 )]
 pub struct Train {
-    /// Rows of 0, 1 or probabilities: IDX, .npy or delimited text, gzipped or not
+    /// A table, images or sequences: delimited text, .npy, IDX or FASTA, gzipped or not
     data: PathBuf,
     /// The model file to write
     #[arg(long, short, value_name = "MODEL")]
@@ -53,8 +54,22 @@ pub struct Train {
 #[command(next_help_heading = "Data")]
 struct Reading {
     /// The kind of data
-    #[arg(long, default_value = "binary", value_parser = ["binary"])]
-    kind: String,
+    #[arg(long, value_parser = one_of::<DataKind>(&["binary", "real", "table", "sequences"]))]
+    kind: Option<DataKind>,
+    /// The kind of one column: binary, real, binned, categorical or ignore; may be repeated
+    #[arg(long, value_name = "COL=KIND", value_parser = arguments::column_kind)]
+    column: Vec<(String, ColumnKind)>,
+    /// Make the real columns uncorrelated first [default: for --kind real, up to 64 columns]
+    #[arg(long)]
+    whitening: bool,
+    /// Only standardise them
+    #[arg(long, conflicts_with = "whitening")]
+    no_whitening: bool,
+    #[command(flatten)]
+    weights: Weights,
+    /// Let sequences that agree in this share of their sites count as one, as in 0.8
+    #[arg(long, value_name = "IDENTITY")]
+    reweight: Option<f64>,
     /// Held-out rows: a file, or a share of DATA; 0 for none [default: a tenth, up to 1000 rows]
     #[arg(long, value_name = "FILE|FRACTION")]
     valid: Option<PathBuf>,
@@ -84,7 +99,7 @@ struct Learning {
     /// Gibbs sweeps for each update
     #[arg(long, value_name = "K")]
     gibbs_steps: Option<usize>,
-    /// Persistent chains [default: the batch size; 200 for jump]
+    /// Persistent chains [default: the batch size, or up to 200 for jump]
     #[arg(long, value_name = "N")]
     chains: Option<usize>,
     /// Rows for each update [default: 100; 1000 for exact]
@@ -93,7 +108,10 @@ struct Learning {
     /// Use the plain gradient instead of the centered one
     #[arg(long)]
     no_centering: bool,
-    /// How gradients become steps [default: sgd]
+    /// Learn the spread of each Gaussian unit, or leave it that of its column [default: learn]
+    #[arg(long, value_parser = one_of::<Sigma>(&["learn", "fixed"]))]
+    sigma: Option<Sigma>,
+    /// How gradients become steps
     #[arg(long, value_parser = one_of::<Optimizer>(&["sgd", "adam"]))]
     optimizer: Option<Optimizer>,
     /// The first update's rate
@@ -123,15 +141,16 @@ impl Train {
     pub fn run(self) -> Result<()> {
         let (reporter, runtime) = self.running.start();
         refuse_to_replace(
-            [&*self.data].into_iter().chain(self.reading.valid.as_deref()),
+            [&*self.data]
+                .into_iter()
+                .chain(self.reading.valid.as_deref())
+                .chain(self.reading.weights.file()),
             &self.output,
         )?;
         Model::check_save_path(&self.output)?;
-        let data = self.reading.read(&self.data)?;
-        let options = (self.learning.options().hidden(self.hidden).seed(self.seed))
-            .range(self.reading.range)
-            .valid(self.reading.validation()?)
-            .runtime(runtime.clone());
+        let data = self.reading.weights.apply(self.reading.read(&self.data)?)?;
+        let options = self.learning.options().hidden(self.hidden).seed(self.seed);
+        let options = self.reading.apply(options)?.runtime(runtime.clone());
 
         let start = Instant::now();
         let mut checkpoints = Checkpoints::beside(&self.output, self.checkpoint_every);
@@ -139,7 +158,6 @@ impl Train {
             Some(checkpoint) => Training::resume(&checkpoint, &data, &options)?,
             None => Training::new(&data, &options)?,
         };
-        reporter.say(&format!("columns     {}", describe::count(data.columns())));
         drop(data);
         reporter.say(&describe::settings(training.settings()));
         reporter.say(&format!(
@@ -189,11 +207,20 @@ impl Reading {
         })
     }
 
+    fn apply(&self, options: TrainOptions) -> Result<TrainOptions> {
+        let options = self.column.iter().fold(options, |all, (name, kind)| all.column(name, *kind));
+        Ok((options.kind(self.kind).range(self.range).reweight(self.reweight))
+            .whitening((self.whitening || self.no_whitening).then_some(self.whitening))
+            .valid(self.validation()?))
+    }
+
     fn validation(&self) -> Result<Option<Validation>> {
         let Some(valid) = &self.valid else { return Ok(None) };
         Ok(Some(match valid.to_str().and_then(|text| text.parse().ok()) {
             Some(share) => Validation::Fraction(share),
-            None => Validation::Rows(self.read(valid)?),
+            // A column of weights is one of this file too, but a file of them is not.
+            None if self.weights.file().is_some() => Validation::Rows(self.read(valid)?),
+            None => Validation::Rows(self.weights.apply(self.read(valid)?)?),
         }))
     }
 }
@@ -209,6 +236,7 @@ impl Learning {
             .chains(self.chains)
             .batch_size(self.batch_size)
             .centering(self.no_centering.then_some(false))
+            .sigma(self.sigma)
             .optimizer(self.optimizer)
             .learning_rate(self.learning_rate)
             .schedule(self.schedule)

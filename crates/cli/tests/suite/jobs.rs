@@ -109,7 +109,7 @@ fn given_options_are_obeyed_and_stored() {
         "method": "pcd", "gibbs_steps": 2,
         "chains": 7, "batch_size": 50, "centering": false, "optimizer": "sgd", "learning_rate": 0.03,
         "schedule": "cosine", "momentum": 0.5, "l1": 0.001, "l2": 0.0, "sparsity": 0.2,
-        "sparsity_cost": 0.3, "seed": 9, "precision": "f32",
+        "sparsity_cost": 0.3, "seed": 9, "precision": "f32", "sigma": null, "reweight": null,
     });
     assert_eq!(folder.json("info m")["settings"], expected);
     assert!(folder.succeed("info m").stdout.contains("PCD-2 with 7 chains, plain, batches of 50"));

@@ -2,6 +2,7 @@
 
 mod faults;
 mod jobs;
+mod tables;
 
 use std::fs;
 use std::process::Command;

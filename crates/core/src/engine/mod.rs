@@ -9,7 +9,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 pub use cpu::CpuEngine;
-use harmonium_kernels::{Ascent, Batch, BitMatrix, Matrix, Stream};
+use harmonium_kernels::{Ascent, Batch, BatchBuilder, BitMatrix, Dataset, Matrix, Stream};
 use serde::{Deserialize, Serialize};
 
 use crate::likelihood::Expectations;
@@ -18,6 +18,8 @@ use crate::{Path, Rbm};
 /// With landmarks, a jump is offered in each sweep or step whose number is a multiple of this. It
 /// costs about as much as those sweeps do.
 pub const SWEEPS_PER_JUMP: usize = 8;
+/// The clamped sweeps that fill the gaps of a row that a chain starts from.
+pub const SWEEPS_TO_FILL: usize = 200;
 
 /// The arithmetic of sampling and of the gradient. The parameters are always `f32`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -56,6 +58,8 @@ pub struct Update {
     pub centering: bool,
     /// A pull on the hidden units' mean activity.
     pub sparsity: Option<Sparsity>,
+    /// Whether the `σ` of Gaussian units is stepped too.
+    pub learns_sigma: bool,
 }
 
 /// A penalty of `cost` times the cross-entropy between `target` and each unit's mean activity.
@@ -70,8 +74,8 @@ pub struct Sparsity {
 /// The states of all chains, one to a row.
 #[derive(Clone, Debug, PartialEq)]
 pub struct States {
-    /// The visible layer.
-    pub visible: BitMatrix,
+    /// The visible layer's values.
+    pub visible: Batch,
     /// The hidden layer, which was drawn from it.
     pub hidden: BitMatrix,
     /// How many of the states have come up a ladder from its bottom.
@@ -79,19 +83,19 @@ pub struct States {
 }
 
 impl States {
-    pub(crate) fn empty((visible, hidden): (usize, usize)) -> Self {
-        Self {
-            visible: BitMatrix::zeros(0, visible),
-            hidden: BitMatrix::zeros(0, hidden),
-            renewed: 0,
+    /// The first `count` states of these sets, of which there is at least one.
+    pub(crate) fn joined(sets: &[Self], count: usize) -> Self {
+        let mut visible = BatchBuilder::new(sets[0].visible.columns());
+        let mut hidden = BitMatrix::zeros(0, sets[0].hidden.columns());
+        let rows = sets.iter().flat_map(|set| set.visible.iter().zip(set.hidden.iter()));
+        for (values, state) in rows.take(count) {
+            visible.push(values);
+            hidden.push_row().copy_from_slice(state);
         }
-    }
-
-    /// Appends the first `count` states of `other`.
-    pub(crate) fn append(&mut self, other: &Self, count: usize) {
-        for row in 0..count {
-            self.visible.push_row().copy_from_slice(other.visible.row(row));
-            self.hidden.push_row().copy_from_slice(other.hidden.row(row));
+        Self {
+            visible: visible.finish(),
+            hidden,
+            renewed: sets.iter().map(|set| set.renewed).sum(),
         }
     }
 }
@@ -103,10 +107,22 @@ pub struct Memory {
     pub visible_offsets: Vec<f32>,
     /// `λ` of centering: a sliding mean of the features.
     pub hidden_offsets: Vec<f32>,
-    /// A row for each of the optimiser's averages: `W` row by row, then `b`, then `c`.
+    /// A row for each of the optimiser's averages: `W` row by row, then `b`, then `c`, and with
+    /// Gaussian units `log σ`.
     pub optimizer: Matrix,
     /// The step of the fixed-point weights, if they are in use.
     pub step: Option<f32>,
+    /// If the data has gaps: for each row, the hidden state of its clamped chain, and then whether
+    /// it has one yet.
+    pub fills: Option<BitMatrix>,
+}
+
+impl Memory {
+    /// The columns of [`Self::optimizer`] for this machine.
+    pub fn parameters(rbm: &Rbm) -> usize {
+        let (visible, hidden) = rbm.shape();
+        visible * hidden + visible + hidden + rbm.visible.log_sigma().map_or(0, <[f32]>::len)
+    }
 }
 
 /// Runs one RBM on some hardware.
@@ -129,13 +145,17 @@ pub trait Engine: Send {
     fn is_sound(&self) -> bool;
 
     /// Sets the rows that batches are taken from.
-    fn load_data(&mut self, data: Arc<Batch>);
+    fn load_data(&mut self, data: Arc<Dataset>);
 
     /// Sets the path that places refer to.
     fn load_path(&mut self, path: &Path);
 
     /// Makes these rows of the data the batch, as seen by the current parameters.
     fn select_batch(&mut self, rows: &[usize]);
+
+    /// Fills the gaps of the batch by so many sweeps with the known units clamped. Each row's chain
+    /// goes on from where it was when the row was last in a batch.
+    fn fill_gaps(&mut self, sweeps: usize, stream: Stream);
 
     /// Makes draws of the batch's hidden states the landmarks of the path.
     fn take_landmarks_from_batch(&mut self, stream: Stream);

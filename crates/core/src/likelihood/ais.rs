@@ -1,12 +1,10 @@
 //! `log Z` by annealed importance sampling, in both directions (Neal 2001; Salakhutdinov and Murray
 //! 2008; Burda, Grosse and Salakhutdinov 2015).
 
-use std::sync::Arc;
-
-use harmonium_kernels::{Batch, Stream};
+use harmonium_kernels::{Dataset, Stream};
 
 use super::{Estimate, log_sum_exp};
-use crate::engine::{Engine, Start};
+use crate::engine::{Engine, SWEEPS_TO_FILL, Start};
 use crate::sample::anneal;
 use crate::{Interrupted, Path, Progress};
 
@@ -45,7 +43,7 @@ impl MeanWeight {
 
 /// The log-weights of annealed chains, with one more importance step from the rounded weights to
 /// the real ones.
-pub(super) fn exact_log_weights(engine: &dyn Engine) -> Vec<f64> {
+pub(crate) fn exact_log_weights(engine: &dyn Engine) -> Vec<f64> {
     engine
         .log_weights()
         .iter()
@@ -65,7 +63,7 @@ pub fn annealed_log_z(
     engine.load_path(path);
     engine.start_chains(Start::Blank(run.chains), stream);
     anneal(engine, &path.places(run.steps), run.chains, stream, progress)?;
-    Ok(MeanWeight::of(&exact_log_weights(engine), path.first_log_z(engine.rbm().hidden())))
+    Ok(MeanWeight::of(&exact_log_weights(engine), path.first_log_z(&engine.rbm())))
 }
 
 /// `log Z` from chains that run back from rows of data. It tends to be too high.
@@ -76,22 +74,24 @@ pub fn annealed_log_z(
 pub fn reverse_log_z(
     engine: &mut dyn Engine,
     path: &Path,
-    states: &Arc<Batch>,
+    states: &Dataset,
     run: Annealing,
     stream: Stream,
     progress: Progress<'_>,
 ) -> Result<Estimate, Interrupted> {
     let order = stream.child(0).permutation(states.rows());
+    let starts = states.select(&Vec::from_iter(order.into_iter().cycle().take(run.chains)));
     engine.load_path(path);
-    engine.load_data(Arc::clone(states));
-    engine.select_batch(&Vec::from_iter(order.into_iter().cycle().take(run.chains)));
+    engine.load_data(starts.clone().into());
+    engine.select_batch(&Vec::from_iter(0..run.chains));
+    engine.fill_gaps(SWEEPS_TO_FILL, stream.child(4));
     engine.start_chains(Start::Batch, stream.child(1));
     engine.advance(0..1, stream.child(2));
     let (rounding, mut places) = (engine.rounding_gains(), path.places(run.steps));
     places.reverse();
     anneal(engine, &places, run.chains, stream.child(3), progress)?;
-    let first = path.first_log_z(engine.rbm().hidden());
+    let first = path.first_log_z(&engine.rbm());
     let estimates =
         engine.log_weights().into_iter().zip(rounding).map(|(back, gain)| first - back + gain);
-    Ok(Estimate::mean_of(&Vec::from_iter(estimates)))
+    Ok(Estimate::over_rows(&starts, &Vec::from_iter(estimates)))
 }

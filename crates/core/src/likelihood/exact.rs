@@ -1,10 +1,12 @@
-//! `log Z` and the model's expectations by enumerating the smaller layer, with the other summed in
+//! `log Z` and the model's expectations by enumerating a small layer, with the other summed in
 //! closed form.
 
 use harmonium_kernels::{Matrix, Pool, Row, vector};
 
 use super::log_sum_exp;
+use super::state_sum::{OVERHEAD, StateSum};
 use crate::progress::in_stages;
+use crate::units::{Kind, Layout};
 use crate::{Interrupted, Progress, Rbm};
 
 const MOST_UNITS: usize = 25;
@@ -13,13 +15,40 @@ const MOST_INPUTS: u64 = 1 << 35;
 /// The units whose states are tabulated once. A state then costs one addition of two rows, as in a
 /// Gray code, but rounding errors do not pile up.
 const TABULATED: usize = 8;
+/// The most inputs for a sum over categorical states, which runs on one thread with no reports.
+const MOST_CATEGORICAL_INPUTS: usize = 1 << 28;
 
-/// About how many weights enumeration visits, or costs as much as, unless it would take too long.
-pub fn enumeration_cost((visible, hidden): (usize, usize)) -> Option<u64> {
-    let (smaller, larger) = (visible.min(hidden), visible.max(hidden) as u64);
-    // A softplus costs about as much as a hundred weights.
-    (smaller <= MOST_UNITS && larger << smaller <= MOST_INPUTS)
-        .then(|| 100 * ((larger + 100) << smaller))
+/// Whether it is the hidden layer that is enumerated, of a machine with so many hidden units.
+fn goes_by_hidden(visible: &Layout, hidden: usize) -> bool {
+    hidden < visible.units() || !visible.is_all(Kind::Bernoulli)
+}
+
+/// About how many weights [`expectations`] visits, or costs as much as, unless it would take too long.
+pub fn enumeration_cost(visible: &Layout, hidden: usize) -> Option<u64> {
+    // A softplus costs about as much as a hundred weights, and a block's overhead that of 50 units.
+    let width = visible.units() + 50 * (visible.spans().count() - 1);
+    let (listed, summed) =
+        if goes_by_hidden(visible, hidden) { (hidden, width) } else { (width, hidden) };
+    (listed <= MOST_UNITS && (summed as u64) << listed <= MOST_INPUTS)
+        .then(|| 100 * ((summed as u64 + 100) << listed))
+}
+
+/// The same for [`exact_log_z`], which can also go through the states of a few categorical groups.
+pub fn exact_cost(visible: &Layout, hidden: usize) -> Option<u64> {
+    categorical_cost(visible, hidden).or_else(|| enumeration_cost(visible, hidden))
+}
+
+/// The cost of a sum over categorical states, if that is the quickest way.
+fn categorical_cost(visible: &Layout, hidden: usize) -> Option<u64> {
+    let inputs =
+        visible.cells().try_fold(hidden + OVERHEAD, |inputs, (kind, cell)| match kind {
+            Kind::Bernoulli => inputs.checked_mul(2),
+            Kind::Categorical => inputs.checked_mul(cell.len()),
+            Kind::Gaussian => None,
+        })?;
+    let cost = (visible.has(Kind::Categorical) && inputs <= MOST_CATEGORICAL_INPUTS)
+        .then_some(100 * inputs as u64)?;
+    enumeration_cost(visible, hidden).is_none_or(|other| cost < other).then_some(cost)
 }
 
 /// The means of the statistics under a model.
@@ -33,7 +62,7 @@ pub struct Expectations {
     pub hidden: Vec<f32>,
 }
 
-/// The visible states of a machine, in blocks that share their high bits.
+/// The binary visible states of a machine, in blocks that share their high bits.
 struct Enumeration<'a> {
     rbm: &'a Rbm,
     weights: Matrix,
@@ -110,11 +139,23 @@ fn add(sums: &mut [f32], values: &[f32]) {
     sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += value);
 }
 
-/// `log Z` of a machine that has an [`enumeration_cost`].
+/// `log Z` of a machine that has an [`exact_cost`].
 pub fn exact_log_z(rbm: &Rbm, pool: &mut Pool, progress: Progress<'_>) -> Result<f64, Interrupted> {
-    if rbm.hidden.units() < rbm.visible.units() {
-        return exact_log_z(&rbm.flipped(), pool, progress);
+    let (visible, hidden) = (rbm.visible.layout(), rbm.hidden.units());
+    let sum =
+        categorical_cost(visible, hidden).and_then(|_| StateSum::new(rbm, MOST_CATEGORICAL_INPUTS));
+    match sum {
+        Some(sum) => Ok(sum.log_z()),
+        None if goes_by_hidden(visible, hidden) => log_z_by_visible(&rbm.flipped(), pool, progress),
+        None => log_z_by_visible(rbm, pool, progress),
     }
+}
+
+fn log_z_by_visible(
+    rbm: &Rbm,
+    pool: &mut Pool,
+    progress: Progress<'_>,
+) -> Result<f64, Interrupted> {
     let (all, scratch) = (Enumeration::new(rbm), &mut Vec::new());
     let mut totals = vec![0.0; all.blocks()];
     in_stages(
@@ -130,15 +171,19 @@ pub fn exact_log_z(rbm: &Rbm, pool: &mut Pool, progress: Progress<'_>) -> Result
     Ok(log_sum_exp(&totals))
 }
 
-/// The model's term of the gradient, for a machine whose smaller layer is quick to enumerate.
+/// The model's term of the gradient, for a machine that has an [`enumeration_cost`].
 pub fn expectations(rbm: &Rbm, pool: &mut Pool) -> Expectations {
     let (visible, hidden) = (rbm.visible.units(), rbm.hidden.units());
-    if hidden < visible {
-        let flipped = expectations(&rbm.flipped(), pool);
-        let pairs = Matrix::from_fn(visible, hidden, |row, column| flipped.pairs.row(column)[row]);
-        return Expectations { pairs, visible: flipped.hidden, hidden: flipped.visible };
+    if !goes_by_hidden(rbm.visible.layout(), hidden) {
+        return expectations_by_visible(rbm, pool);
     }
-    let all = Enumeration::new(rbm);
+    let flipped = expectations_by_visible(&rbm.flipped(), pool);
+    let pairs = Matrix::from_fn(visible, hidden, |row, column| flipped.pairs.row(column)[row]);
+    Expectations { pairs, visible: flipped.hidden, hidden: flipped.visible }
+}
+
+fn expectations_by_visible(rbm: &Rbm, pool: &mut Pool) -> Expectations {
+    let (all, (visible, hidden)) = (Enumeration::new(rbm), rbm.shape());
     let mut blocks = vec![(0.0, Matrix::default()); all.blocks()];
     pool.for_each_with(&mut blocks, &mut Vec::new(), |block, out, inputs| {
         *out = all.block_means(block, inputs);

@@ -4,13 +4,19 @@ mod ais;
 mod binarize;
 mod exact;
 mod pseudo;
+mod resample;
+mod state_sum;
 mod tracking;
 
+pub(crate) use ais::exact_log_weights;
 pub use ais::{Annealing, MeanWeight, annealed_log_z, reverse_log_z};
-pub use binarize::binarize;
-pub use exact::{Expectations, enumeration_cost, exact_log_z, expectations};
-pub use pseudo::pseudo_log_likelihood;
+pub use binarize::{are_states, binarize};
+pub use exact::{Expectations, enumeration_cost, exact_cost, exact_log_z, expectations};
+use harmonium_kernels::Dataset;
+pub use pseudo::{Term, cell_terms};
+pub(crate) use resample::{resample, systematic_draws};
 use serde::{Deserialize, Serialize};
+pub(crate) use state_sum::StateSum;
 pub use tracking::{Population, track_log_z};
 
 /// A number and its standard error.
@@ -30,10 +36,20 @@ impl Estimate {
 
     /// The mean of independent values. One value has no spread, so its error is given as 0.
     pub fn mean_of(values: &[f64]) -> Self {
-        let count = values.len() as f64;
-        let value = values.iter().sum::<f64>() / count;
-        let squares: f64 = values.iter().map(|x| (x - value).powi(2)).sum();
-        Self { value, stderr: (squares / (count - 1.0).max(1.0) / count).sqrt() }
+        Self::weighted(values, |_| 1.0)
+    }
+
+    /// The mean of a value for each row of the data, by the rows' weights.
+    pub fn over_rows(data: &Dataset, values: &[f64]) -> Self {
+        Self::weighted(values, |row| data.weight(row))
+    }
+
+    fn weighted(values: &[f64], weight: impl Fn(usize) -> f64) -> Self {
+        let (count, total) = (values.len() as f64, (0..values.len()).map(&weight).sum::<f64>());
+        let terms = || values.iter().enumerate().map(|(at, value)| (weight(at), value));
+        let value = terms().map(|(weight, x)| weight * x).sum::<f64>() / total;
+        let squares: f64 = terms().map(|(weight, x)| (weight * (x - value)).powi(2)).sum();
+        Self { value, stderr: (squares * count / (count - 1.0).max(1.0)).sqrt() / total }
     }
 }
 

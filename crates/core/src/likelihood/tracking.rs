@@ -4,7 +4,7 @@
 use harmonium_kernels::{BitMatrix, Stream};
 
 use super::ais::{Annealing, MeanWeight, exact_log_weights};
-use super::{Estimate, log_sum_exp};
+use super::{Estimate, resample};
 use crate::engine::{Engine, Start};
 use crate::sample::anneal;
 use crate::{Interrupted, Path, Progress, Rbm};
@@ -33,8 +33,11 @@ pub fn track_log_z(
     let (rbm, anchors) = (engine.rbm(), Vec::from_iter(earlier.map(|it| it.rbm.clone())));
     let path = Path { base: own_path.base.clone(), anchors, landmarks: own_path.landmarks.clone() };
     let (start, before) = match earlier {
-        Some(earlier) => (Start::Hidden { states: &earlier.chains, rungs: &[] }, earlier.log_z),
-        None => (Start::Blank(run.chains), Estimate::exactly(path.first_log_z(rbm.hidden()))),
+        Some(Population { rbm: earlier, chains, log_z }) => {
+            let value = log_z.value - earlier.visible.log_constant() + rbm.visible.log_constant();
+            (Start::Hidden { states: chains, rungs: &[] }, Estimate { value, ..*log_z })
+        }
+        None => (Start::Blank(run.chains), Estimate::exactly(path.first_log_z(&rbm))),
     };
     engine.load_path(&path);
     engine.start_chains(start, stream);
@@ -54,18 +57,4 @@ pub fn track_log_z(
     let log_weights = engine.log_weights();
     let chains = resample(&engine.states().hidden, &log_weights, stream.child(1));
     Ok((Population { rbm, chains, log_z: after(&log_weights) }, after(&exact_log_weights(engine))))
-}
-
-/// Systematic resampling: each chain is kept about as many times as its weight says.
-fn resample(states: &BitMatrix, log_weights: &[f64], stream: Stream) -> BitMatrix {
-    let (count, log_total) = (states.rows(), log_sum_exp(log_weights));
-    let (mut kept, mut reached) =
-        (BitMatrix::zeros(0, states.columns()), -f64::from(stream.uniform(0)));
-    for (chain, log_weight) in log_weights.iter().enumerate() {
-        reached += count as f64 * (log_weight - log_total).exp();
-        while kept.rows() < count && (reached > kept.rows() as f64 || chain + 1 == count) {
-            kept.push_row().copy_from_slice(states.row(chain));
-        }
-    }
-    kept
 }

@@ -3,6 +3,7 @@
 use harmonium_kernels::{Batch, Matrix, Pool};
 
 use super::Rbm;
+use crate::units::softplus;
 
 /// `F = expected_energy − entropy`, both under `p(h|v)`.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -17,14 +18,14 @@ impl Rbm {
     /// `E(v, h)` for each pair of rows.
     pub fn energy(&self, visible: &Batch, hidden: &Batch, pool: &mut Pool) -> Vec<f64> {
         self.map_rows(visible, pool, |row, inputs| {
-            -visible.row(row).dot(self.visible.bias()) - hidden.row(row).dot(inputs)
+            -self.visible.log_weight(visible.row(row)) - hidden.row(row).dot(inputs)
         })
     }
 
     /// `F(v)` for each row.
     pub fn free_energy(&self, visible: &Batch, pool: &mut Pool) -> Vec<f64> {
         self.map_rows(visible, pool, |row, inputs| {
-            -visible.row(row).dot(self.visible.bias()) - self.hidden.log_normalizer(inputs)
+            -self.visible.log_weight(visible.row(row)) - self.hidden.log_normalizer(inputs)
         })
     }
 
@@ -33,17 +34,19 @@ impl Rbm {
         self.map_rows(visible, pool, |row, inputs| {
             let entropy = self.hidden.entropy(inputs);
             let free_energy =
-                -visible.row(row).dot(self.visible.bias()) - self.hidden.log_normalizer(inputs);
+                -self.visible.log_weight(visible.row(row)) - self.hidden.log_normalizer(inputs);
             FreeEnergyParts { expected_energy: free_energy + entropy, entropy }
         })
     }
 
-    /// Each hidden unit's vote on each row. With `b·v` they add up to `−F(v)`.
+    /// Each binary hidden unit's vote on each row. With the visible layer's own log-weight they
+    /// add up to `−F(v)`.
     pub fn expert_shares(&self, visible: &Batch, pool: &mut Pool) -> Matrix {
         let mut shares = Matrix::zeros(visible.rows(), self.hidden.units());
         self.map_hidden_inputs(visible, pool, shares.values_mut(), |_, inputs, out| {
-            self.hidden.to_log_normalizers(inputs);
-            out.copy_from_slice(inputs);
+            out.iter_mut()
+                .zip(inputs)
+                .for_each(|(out, input)| *out = softplus((*input).into()) as f32);
         });
         shares
     }

@@ -1,15 +1,18 @@
-//! The machine: two layers and the weights between them, `E(v, h) = −b·v − c·h − vᵀWh`.
+//! The machine: two layers and the weights between them. With binary units its energy is
+//! `E(v, h) = −b·v − c·h − vᵀWh`.
 
 mod conditionals;
 mod energy;
 mod independent;
 
-use harmonium_kernels::{Batch, Pool, Sums, Tiled};
+use std::sync::Arc;
+
+use harmonium_kernels::{Batch, Pool, Sums, Tiled, vector};
 
 pub use energy::FreeEnergyParts;
 pub use independent::Independent;
 
-use crate::units::Layer;
+use crate::units::{Kind, Layer};
 
 /// Rows that share one walk over the weights.
 pub(crate) const ROWS_PER_TASK: usize = 128;
@@ -59,15 +62,42 @@ impl Rbm {
 
     /// Moves each parameter this share of the way to that of `other`.
     pub fn move_toward(&mut self, other: &Self, share: f32) {
-        for (ours, theirs) in [
-            (self.visible.bias_mut(), other.visible.bias()),
-            (self.hidden.bias_mut(), other.hidden.bias()),
-            (self.weights.stored_mut(), other.weights.stored()),
-        ] {
+        let approach = |ours: &mut [f32], theirs: &[f32]| {
             ours.iter_mut()
                 .zip(theirs)
                 .for_each(|(ours, theirs)| *ours += share * (theirs - *ours));
+        };
+        for (ours, theirs) in
+            [(&mut self.visible, &other.visible), (&mut self.hidden, &other.hidden)]
+        {
+            ours.change(|bias, log_sigma| {
+                approach(bias, theirs.bias());
+                approach(log_sigma, theirs.log_sigma().unwrap_or_default());
+            });
         }
+        approach(self.weights.stored_mut(), other.weights.stored());
+    }
+
+    /// The same distribution, with each categorical group's biases, and its weights to each hidden
+    /// unit, adding up to 0. One unit of a group is always on, so the hidden biases make up for it.
+    #[must_use]
+    pub fn with_zero_sums(mut self) -> Self {
+        let layout = Arc::clone(self.visible.layout());
+        if !layout.has(Kind::Categorical) {
+            return self;
+        }
+        let mut weights = self.weights.to_matrix();
+        for (_, group) in layout.spans().filter(|(kind, _)| *kind == Kind::Categorical) {
+            let (share, mut means) = (1.0 / group.len() as f32, vec![0.0; weights.columns()]);
+            group.clone().for_each(|unit| vector::add_scaled(&mut means, share, weights.row(unit)));
+            group.clone().for_each(|unit| vector::add_scaled(weights.row_mut(unit), -1.0, &means));
+            self.hidden.change(|bias, _| vector::add_scaled(bias, 1.0, &means));
+            self.visible.change(|bias, _| {
+                let mean = share * bias[group.clone()].iter().sum::<f32>();
+                bias[group].iter_mut().for_each(|bias| *bias -= mean);
+            });
+        }
+        Self { weights: Tiled::from_matrix(&weights), ..self }
     }
 
     /// The same machine with its layers exchanged, whose `p(h|v)` is this one's `p(v|h)`.
@@ -81,7 +111,7 @@ impl Rbm {
         [self.visible.bias(), self.hidden.bias(), self.weights.stored()].into_iter().all(are_sound)
     }
 
-    /// Calls `work(row, c + Wᵀv, that row's part of out)` for each row, in parallel.
+    /// Calls `work(row, c + Wᵀs, that row's part of out)` for each row, in parallel.
     pub(crate) fn map_hidden_inputs<T: Send>(
         &self,
         visible: &Batch,
@@ -91,6 +121,7 @@ impl Rbm {
     ) {
         assert_eq!(visible.columns(), self.visible.units());
         let Some(width) = out.len().checked_div(visible.rows()) else { return };
+        let visible = &*self.visible.statistics(visible);
         let shared = visible.rows().div_ceil(pool.threads());
         let is_light = visible.rows() * visible.columns() * self.hidden.units() < LEAST_SHARED_WORK;
         let task_rows = if is_light { ROWS_PER_TASK } else { shared.min(ROWS_PER_TASK) };

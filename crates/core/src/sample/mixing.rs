@@ -1,6 +1,6 @@
 //! Whether chains still remember where they were.
 
-use harmonium_kernels::BitMatrix;
+use harmonium_kernels::{Batch, vector};
 
 /// How much more chains resemble their own earlier states than those of other chains.
 #[derive(Clone, Debug)]
@@ -14,14 +14,10 @@ pub struct Recall {
 
 impl Recall {
     /// Compares the same chains at two times.
-    pub fn between(before: &BitMatrix, after: &BitMatrix) -> Self {
+    pub fn between(before: &Batch, after: &Batch) -> Self {
         let count = before.rows();
         let pairs = || (0..count * count).map(|at| (at / count, at % count));
-        let distance = |(one, other): (usize, usize)| {
-            let words = before.row(one).iter().zip(after.row(other));
-            f64::from(words.map(|(a, b)| (a ^ b).count_ones()).sum::<u32>())
-        };
-        let distances: Vec<f64> = pairs().map(distance).collect();
+        let distances = square_distances(before, after);
         let (mut from, mut to) = (vec![0.0; count], vec![0.0; count]);
         for ((one, other), distance) in pairs().zip(&distances) {
             from[one] += distance / count as f64;
@@ -48,4 +44,22 @@ impl Recall {
     pub fn exceeds(&self, errors: f64) -> bool {
         self.mean() > errors * self.chance
     }
+}
+
+/// From each row of `before` to each of `after`.
+fn square_distances(before: &Batch, after: &Batch) -> Vec<f64> {
+    let pairs = (0..before.rows()).flat_map(|one| (0..after.rows()).map(move |other| (one, other)));
+    if let (Batch::Bits(before), Batch::Bits(after)) = (before, after) {
+        let words = |(one, other)| before.row(one).iter().zip(after.row(other));
+        return pairs
+            .map(|pair| words(pair).map(|(a, b)| f64::from((a ^ b).count_ones())).sum())
+            .collect();
+    }
+    let (before, after, mut gap) =
+        (before.to_matrix(), after.to_matrix(), vec![0.0; after.columns()]);
+    let distance = |(one, other)| {
+        vector::scale_and_add(before.row(one), -1.0, after.row(other), &mut gap);
+        vector::dot(&gap, &gap)
+    };
+    pairs.map(distance).collect()
 }

@@ -5,11 +5,11 @@ mod mixing;
 
 use std::sync::Arc;
 
-use harmonium_kernels::{Batch, Stream};
+use harmonium_kernels::{BitMatrix, Dataset, Stream};
 pub use ladder::{Ladder, survey};
 pub use mixing::Recall;
 
-use crate::engine::{Engine, Start, States, sweep_cost};
+use crate::engine::{Engine, SWEEPS_TO_FILL, Start, States, sweep_cost};
 use crate::progress::in_stages;
 use crate::{Interrupted, Path, Progress};
 
@@ -24,7 +24,7 @@ const ANNEALING_STEPS: usize = 500;
 #[derive(Clone, Debug)]
 pub enum Origin<'a> {
     /// At these rows in turn.
-    Rows(Arc<Batch>),
+    Rows(Arc<Dataset>),
     /// At independent units, from which the chains are annealed along this path.
     Annealed(&'a Path),
 }
@@ -38,7 +38,7 @@ pub fn gibbs(
     stream: Stream,
     progress: Progress<'_>,
 ) -> Result<States, Interrupted> {
-    let mut all = States::empty(engine.shape());
+    let mut waves = Vec::new();
     for first in (0..count).step_by(WAVE) {
         let (chains, stream) = (WAVE.min(count - first), stream.child(first as u64));
         let mut report =
@@ -49,6 +49,7 @@ pub fn gibbs(
                 engine.select_batch(&Vec::from_iter(
                     (first..first + chains).map(|at| at % data.rows()),
                 ));
+                engine.fill_gaps(SWEEPS_TO_FILL, stream.child(2));
                 engine.start_chains(Start::Batch, stream.child(0));
             }
             Origin::Annealed(path) => {
@@ -57,9 +58,9 @@ pub fn gibbs(
         }
         let cost = sweep_cost(engine.shape(), chains);
         in_stages(sweeps, cost, &mut report, |sweeps| engine.advance(sweeps, stream.child(1)))?;
-        all.append(&engine.states(), chains);
+        waves.push(engine.states());
     }
-    Ok(all)
+    Ok(States::joined(&waves, count))
 }
 
 /// Chains that run on, and give a sample each whenever they have forgotten the last.
@@ -136,14 +137,14 @@ impl<'a> Sampler<'a> {
         lag: usize,
         progress: Progress<'_>,
     ) -> Result<States, Interrupted> {
-        let mut all = States::empty(self.engine.shape());
+        let mut waves = Vec::new();
         for first in (0..count).step_by(CHECKED_CHAINS) {
             if first > 0 {
                 self.run(lag, &mut |_| progress(first as f64 / count as f64))?;
             }
-            all.append(&self.engine.states(), CHECKED_CHAINS.min(count - first));
+            waves.push(self.engine.states());
         }
-        Ok(all)
+        Ok(States::joined(&waves, count))
     }
 }
 
@@ -156,7 +157,7 @@ fn start(
     progress: Progress<'_>,
 ) -> Result<(), Interrupted> {
     let (places, mut done) = (ladder.path.places(ANNEALING_STEPS), 0);
-    let mut states = States::empty(engine.shape()).hidden;
+    let mut states = BitMatrix::zeros(0, engine.shape().1);
     engine.load_path(&ladder.path);
     engine.start_chains(Start::Blank(chains), stream);
     for (&rung, number) in ladder.rungs.iter().chain([&ladder.path.end()]).zip(0..) {

@@ -1,8 +1,9 @@
 //! Minibatches, as a function of the plan and the update's number.
 
-use harmonium_kernels::Stream;
+use harmonium_kernels::{Dataset, Stream};
 
 use super::{Plan, Purpose};
+use crate::likelihood::systematic_draws;
 
 pub(super) struct Batches {
     size: usize,
@@ -12,20 +13,23 @@ pub(super) struct Batches {
     /// The first update of the epoch that `order` belongs to.
     epoch: Option<u64>,
     order: Vec<usize>,
+    weights: Option<Vec<f64>>,
 }
 
 impl Batches {
-    pub fn new(rows: usize, plan: &Plan) -> Self {
+    pub fn new(data: &Dataset, plan: &Plan) -> Self {
         Self {
             size: plan.batch_size,
             first_update: plan.updates.start,
             seed: plan.shuffle.then_some(plan.seed),
             epoch: None,
-            order: (0..rows).collect(),
+            order: (0..data.rows()).collect(),
+            weights: data.weights.clone(),
         }
     }
 
     /// The rows of this update. Each epoch has every row once, so its last batch may be short.
+    /// With weights, an epoch has as many rows, each about as often as its weight says.
     pub fn rows(&mut self, update: u64) -> &[usize] {
         let rows = self.order.len();
         let batch = (update - self.first_update) % rows.div_ceil(self.size) as u64;
@@ -34,6 +38,10 @@ impl Batches {
             && self.epoch.replace(epoch) != Some(epoch)
         {
             self.order = Purpose::Shuffling.stream(seed, epoch).permutation(rows);
+            if let Some(weights) = &self.weights {
+                let drawn = systematic_draws(weights, Purpose::Weighing.stream(seed, epoch));
+                self.order.iter_mut().for_each(|row| *row = drawn[*row]);
+            }
         }
         let start = batch as usize * self.size;
         &self.order[start..rows.min(start + self.size)]
@@ -52,7 +60,8 @@ mod tests {
     #[test]
     fn each_epoch_has_every_row_once_in_a_new_order() {
         let order = vec![0; 13];
-        let mut batches = Batches { size: 5, first_update: 7, seed: Some(1), epoch: None, order };
+        let mut batches =
+            Batches { size: 5, first_update: 7, seed: Some(1), epoch: None, order, weights: None };
         let mut epoch = |first: u64| -> Vec<usize> {
             (first..first + 3).flat_map(|update| batches.rows(update).to_vec()).collect()
         };

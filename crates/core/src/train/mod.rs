@@ -11,7 +11,7 @@ mod tempering;
 use std::sync::Arc;
 
 use batches::Batches;
-use harmonium_kernels::{Batch, BitMatrix, Pool, Stream};
+use harmonium_kernels::{BitMatrix, Dataset, Pool, Stream};
 pub use plan::{Method, Optimizer, Plan, Schedule};
 pub use start::initial_rbm;
 
@@ -24,6 +24,8 @@ use crate::{Independent, Interrupted, Path, Progress};
 /// How often in a run a ladder is rebuilt, unless that is more often than every so many updates.
 const REBUILDS: u64 = 50;
 const FEWEST_UPDATES_PER_LADDER: u64 = 50;
+/// The fewest and the most sweeps in an update for the chain of a row with gaps.
+const CLAMPED_SWEEPS: (usize, usize) = (2, 50);
 
 /// The branches of a run's tree of random streams.
 #[derive(Clone, Copy)]
@@ -36,6 +38,8 @@ enum Purpose {
     Rounding,
     Ladder,
     Landmarks,
+    Gaps,
+    Weighing,
 }
 
 impl Purpose {
@@ -98,10 +102,10 @@ pub struct Trainer {
 
 impl Trainer {
     /// Prepares to train the engine's RBM on `data`, which has at least one row.
-    pub fn new(mut engine: Box<dyn Engine>, data: Arc<Batch>, plan: Plan) -> Self {
-        let (batches, pool) = (Batches::new(data.rows(), &plan), Pool::new(engine.threads()));
+    pub fn new(mut engine: Box<dyn Engine>, data: Arc<Dataset>, plan: Plan) -> Self {
+        let (batches, pool) = (Batches::new(&data, &plan), Pool::new(engine.threads()));
         let ladder = plan.method.is_tempered().then(|| {
-            Ladder::plain(&Path::straight(Independent::fit(engine.rbm().visible(), &data)))
+            Ladder::plain(&Path::straight(Independent::fit(engine.rbm().visible().layout(), &data)))
         });
         engine.load_data(data);
         Self { engine, plan, batches, updates: 0, sweeps: 0, has_chains: false, ladder, pool }
@@ -214,6 +218,8 @@ impl Trainer {
             )?;
         }
         self.engine.select_batch(self.batches.rows(self.updates));
+        let sweeps = (self.plan.gibbs_steps / 2).clamp(CLAMPED_SWEEPS.0, CLAMPED_SWEEPS.1);
+        self.engine.fill_gaps(sweeps, self.stream(Purpose::Gaps));
         match method {
             Method::Cd => self.engine.start_chains(Start::Batch, starts),
             Method::Jump => self.engine.take_landmarks_from_batch(self.stream(Purpose::Landmarks)),

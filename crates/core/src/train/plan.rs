@@ -83,6 +83,8 @@ pub struct Plan {
     pub schedule: Schedule,
     /// Whether to use the centered gradient.
     pub centering: bool,
+    /// Whether the `σ` of Gaussian units is learned, and not left at 1.
+    pub learns_sigma: bool,
     /// The penalty on `Σ|w|`.
     pub l1: f32,
     /// The penalty on `½ Σw²`.
@@ -117,6 +119,7 @@ impl Plan {
             },
             centering: self.centering,
             sparsity: self.sparsity,
+            learns_sigma: self.learns_sigma,
         }
     }
 }

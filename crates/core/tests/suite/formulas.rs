@@ -1,9 +1,10 @@
 use harmonium_core::Independent;
-use harmonium_core::likelihood::pseudo_log_likelihood;
+
 use harmonium_kernels::{Batch, Matrix, Pool, Stream};
 
 use crate::assert_near;
 use crate::brute::{Brute, all_states, means, rows_of, states};
+use crate::mixed_brute::terms_of;
 
 fn machines() -> impl Iterator<Item = Brute> {
     let shapes = [(1, 1, 1.0), (5, 3, 1.0), (3, 6, 0.2), (8, 1, 2.0), (4, 4, 8.0)];
@@ -35,8 +36,8 @@ fn both_conditionals_and_the_reconstruction() {
     for brute in machines() {
         let rbm = brute.rbm();
         for visible in inputs(brute.visible) {
-            let (found, rebuilt) =
-                (rbm.hidden_means(&visible, pool), rbm.reconstruct(&visible, pool));
+            let found = rbm.hidden_means(&visible, pool);
+            let rebuilt = rbm.flipped().hidden_means(&Batch::Dense(found.clone()), pool);
             for (row, v) in rows_of(&visible).iter().enumerate() {
                 let hidden = means(&brute.given_visible(v));
                 found.row(row).iter().zip(&hidden).for_each(|(&a, &b)| assert_near(a, b, 2e-6));
@@ -86,10 +87,10 @@ fn free_energy_and_its_two_splits() {
 #[test]
 fn pseudo_likelihood() {
     for brute in machines() {
-        let (states, pool) = (all_states(brute.visible), &mut Pool::new(2));
-        let found = pseudo_log_likelihood(&brute.rbm(), &states, pool, &mut |_| Ok(())).unwrap();
+        let terms = terms_of(&brute.rbm(), &all_states(brute.visible).into());
+        let found = terms.iter().map(|row| row.iter().flatten().map(|it| it.log_p).sum::<f64>());
         let p = brute.marginal();
-        for (state, found) in found.into_iter().enumerate() {
+        for (state, found) in found.enumerate() {
             let term = |unit: usize| (p[state] / (p[state] + p[state ^ 1 << unit])).ln();
             assert_near(found, (0..brute.visible).map(term).sum::<f64>(), 5e-5);
         }
@@ -99,9 +100,10 @@ fn pseudo_likelihood() {
 #[test]
 fn the_baseline_has_the_smoothed_means_of_the_data() {
     let data = Batch::Dense(Matrix::new(3, 3, vec![0.0, 1.0, 1.0, 0.0, 1.0, 0.0, 0.0, 1.0, 0.25]));
-    let baseline = Independent::fit(Brute::random(3, 1, 1.0, 0).rbm().visible(), &data);
+    let baseline =
+        Independent::fit(Brute::random(3, 1, 1.0, 0).rbm().visible().layout(), &data.into());
     let chances: Vec<_> =
-        baseline.log_likelihood(&all_states(3)).into_iter().map(f64::exp).collect();
+        baseline.log_likelihood(&all_states(3).into()).into_iter().map(f64::exp).collect();
     assert_near(chances.iter().sum::<f64>(), 1.0, 1e-6);
     for (found, expected) in means(&chances).into_iter().zip([0.5 / 4.0, 3.5 / 4.0, 1.75 / 4.0]) {
         assert_near(found, expected, 1e-6);

@@ -9,10 +9,11 @@ use harmonium_kernels::{Ascent, Batch, BitMatrix, Matrix, Pool, Rule, Stream};
 use crate::brute::{Brute, means, rows_of};
 use crate::{PRECISIONS, assert_near};
 
-const PLAIN: Update = Update {
+pub const PLAIN: Update = Update {
     ascent: Ascent { rule: Rule::Plain, rate: 1.0, l1: 0.0, l2: 0.0 },
     centering: false,
     sparsity: None,
+    learns_sigma: true,
 };
 
 /// The parameters after an update, and the chains that it used.
@@ -24,12 +25,12 @@ fn updated(
     precision: Precision,
 ) -> (Brute, Vec<Vec<f64>>) {
     let mut engine = CpuEngine::new(brute.rbm(), precision, 2);
-    engine.load_data(Arc::new(data.clone()));
+    engine.load_data(Arc::new(data.clone().into()));
     engine.start_chains(Start::Blank(chains), Stream::new(1));
     engine.advance(0..sweeps, Stream::new(2));
     engine.select_batch(&Vec::from_iter(0..data.rows()));
     engine.update(update, None, Stream::new(3));
-    (Brute::of(&engine.rbm()), rows_of(&Batch::Bits(engine.states().visible)))
+    (Brute::of(&engine.rbm()), rows_of(&engine.states().visible))
 }
 
 /// Thirteen rows, as bits, as probabilities, and as a sparse mixture.
@@ -54,7 +55,7 @@ fn tolerance(precision: Precision) -> f64 {
     if precision == Precision::Auto { 1e-3 } else { 2e-5 }
 }
 
-fn column_means(rows: &[Vec<f64>]) -> Vec<f64> {
+pub fn column_means(rows: &[Vec<f64>]) -> Vec<f64> {
     (0..rows[0].len())
         .map(|at| rows.iter().map(|row| row[at]).sum::<f64>() / rows.len() as f64)
         .collect()
@@ -79,7 +80,7 @@ fn with_exact_expectations_it_is_that_gradient_to_rounding() {
     for (visible, hidden) in [(1, 1), (5, 3), (3, 6), (9, 2)] {
         let (brute, [data, ..]) = (Brute::random(visible, hidden, 0.8, 1), batches(visible));
         let mut engine = CpuEngine::new(brute.rbm(), Precision::Auto, 2);
-        engine.load_data(Arc::new(Batch::Dense(data.to_matrix())));
+        engine.load_data(Arc::new(Batch::Dense(data.to_matrix()).into()));
         engine.select_batch(&Vec::from_iter(0..13));
         engine.update(&PLAIN, Some(&expectations(&brute.rbm(), &mut Pool::new(2))), Stream::new(0));
         let gradient = brute.gradient(|it| -it.mean_free_energy(&rows_of(&data)) - it.log_z());

@@ -1,13 +1,12 @@
-use std::sync::Arc;
-
 use harmonium_core::engine::{CpuEngine, Precision};
 use harmonium_core::likelihood::{
     Annealing, Estimate, annealed_log_z, binarize, enumeration_cost, exact_log_z, reverse_log_z,
     track_log_z,
 };
 use harmonium_core::sample::{Origin, gibbs};
+use harmonium_core::units::{Kind, Layout, Total};
 use harmonium_core::{Independent, Interrupted, Path, Rbm};
-use harmonium_kernels::{Batch, BitMatrix, Matrix, Pool, Stream};
+use harmonium_kernels::{Batch, BitMatrix, Dataset, Matrix, Pool, Stream};
 
 use crate::brute::Brute;
 use crate::{PRECISIONS, assert_near};
@@ -19,7 +18,7 @@ fn exact(rbm: &Rbm) -> f64 {
 /// Any start is valid, so this one is unlike the model's own biases.
 fn straight(rbm: &Rbm) -> Path {
     let bias = (0..rbm.shape().0).map(|unit| 0.5 * Stream::new(4).normal(unit)).collect();
-    Path::straight(Independent(rbm.visible().with_bias(bias)))
+    Path::straight(Independent(rbm.visible().with_parameters(bias, None)))
 }
 
 fn annealed(rbm: &Rbm, precision: Precision, chains: usize, steps: usize, seed: u64) -> Estimate {
@@ -40,7 +39,7 @@ fn any_path_gives_the_same_log_z_in_both_directions() {
         let forward = annealed_log_z(engine, &path, run, Stream::new(1), quiet).unwrap().log;
         assert_near(forward.value, exact(&rbm), 5.0 * forward.stderr);
         let rows = gibbs(engine, &Origin::Annealed(&path), 400, 50, Stream::new(2), quiet).unwrap();
-        let rows = Arc::new(Batch::Bits(rows.visible));
+        let rows = Dataset::from(rows.visible);
         let reverse = reverse_log_z(engine, &path, &rows, run, Stream::new(3), quiet).unwrap();
         // A mean of logarithms is off by half their variance.
         assert_near(
@@ -96,7 +95,8 @@ fn enumeration_matches_the_sum_over_both_layers() {
 
 #[test]
 fn enumeration_is_offered_up_to_25_units() {
-    let is_offered = |visible, hidden| enumeration_cost((visible, hidden)).is_some();
+    let is_offered =
+        |visible, hidden| enumeration_cost(&Layout::of(Kind::Bernoulli, visible), hidden).is_some();
     assert!(is_offered(784, 25) && is_offered(25, 784) && is_offered(20_000, 16));
     assert!(!is_offered(26, 26) && !is_offered(20_000, 25) && !is_offered(100, 100));
 }
@@ -154,10 +154,11 @@ fn binarising_is_fair_and_ignores_a_rows_neighbours() {
     let grey = Batch::Dense(Matrix::from_fn(10_000, 4, |row, unit| {
         [0.0, 1.0, 0.3, row as f32 / 1e4][unit]
     }));
-    let drawn = binarize(&grey, Stream::new(1));
-    let sums = drawn.column_sums();
+    let (grey, layout) = (Dataset::from(grey), Layout::of(Kind::Bernoulli, 4));
+    let drawn = binarize(&layout, &grey, Stream::new(1));
+    let sums = Vec::from_iter(Total::of_units(&drawn).iter().map(|total| total.sum));
     assert_eq!(sums[..2], [0.0, 10_000.0]);
     assert_near(sums[2], 3000.0, 5.0 * 2100f64.sqrt());
-    let some = || (100..400).rev();
-    assert_eq!(binarize(&grey.select(some()), Stream::new(1)), drawn.select(some()));
+    let some = &Vec::from_iter((100..400).rev());
+    assert_eq!(binarize(&layout, &grey.select(some), Stream::new(1)), drawn.select(some));
 }

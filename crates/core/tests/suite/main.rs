@@ -2,11 +2,15 @@
 
 mod brute;
 mod formulas;
+mod gaps;
 mod gradient;
 mod likelihood;
+mod mixed;
+mod mixed_brute;
 mod sampling;
 mod theory;
 mod training;
+mod units;
 
 use harmonium_core::engine::Precision;
 

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use harmonium_core::engine::{CpuEngine, Engine, Precision, Start, States};
 use harmonium_core::sample::{Ladder, Origin, Recall, Sampler, gibbs, survey};
 use harmonium_core::{Independent, Path};
-use harmonium_kernels::{BitMatrix, Pool, Stream};
+use harmonium_kernels::{Batch, BitMatrix, Pool, Stream};
 
 use crate::brute::{Brute, all_states, states};
 use crate::{PRECISIONS, assert_near};
@@ -12,7 +12,8 @@ const CHAINS: usize = 40_000;
 
 /// Each state's count must lie within five standard errors, and two more for the rarest.
 #[track_caller]
-fn assert_distributed(samples: &BitMatrix, expected: &[f64]) {
+fn assert_distributed(samples: &Batch, expected: &[f64]) {
+    let Batch::Bits(samples) = samples else { panic!("the states are not bits") };
     let mut counts = vec![0.0; expected.len()];
     samples.iter().for_each(|words| counts[words[0] as usize] += 1.0);
     let total = samples.rows() as f64;
@@ -51,7 +52,7 @@ fn hidden_draws_follow_the_conditional_even_for_equal_rows() {
 #[test]
 fn sweeps_from_a_row_follow_the_transition_matrix() {
     let brute = Brute::random(5, 3, 1.5, 1);
-    let origin = Origin::Rows(Arc::new(all_states(5).select([21])));
+    let origin = Origin::Rows(Arc::new(all_states(5).select([21]).into()));
     let mut expected: Vec<_> = (0..32).map(|state| f64::from(state == 21)).collect();
     for sweeps in 1..4 {
         expected = swept(&brute, &expected);
@@ -65,18 +66,25 @@ fn sweeps_from_a_row_follow_the_transition_matrix() {
 fn the_long_run_has_the_models_distribution() {
     let brute = Brute::random(6, 4, 1.0, 4);
     let path = Path::straight(Independent(brute.rbm().visible().clone()));
-    for origin in [Origin::Rows(Arc::new(all_states(6).select([0]))), Origin::Annealed(&path)] {
+    for origin in
+        [Origin::Rows(Arc::new(all_states(6).select([0]).into())), Origin::Annealed(&path)]
+    {
         for precision in PRECISIONS {
             let end = run(&brute, &origin, 40, precision);
             assert_distributed(&end.visible, &brute.marginal());
-            assert_distributed(&end.hidden, &Brute::of(&brute.rbm().flipped()).marginal());
+            assert_distributed(
+                &Batch::Bits(end.hidden),
+                &Brute::of(&brute.rbm().flipped()).marginal(),
+            );
         }
     }
 }
 
 /// A start far from both modes' shares: annealing alone ends in the mode that is all off.
 fn lopsided_path(brute: &Brute) -> Path {
-    Path::straight(Independent(brute.rbm().visible().with_bias(vec![-0.5; brute.visible])))
+    Path::straight(Independent(
+        brute.rbm().visible().with_parameters(vec![-0.5; brute.visible], None),
+    ))
 }
 
 #[test]
@@ -120,7 +128,8 @@ fn separate_modes_get_their_shares_by_tempering_or_jumps_and_plain_chains_are_se
             .count();
         assert_near(on as f64 / 2000.0, 0.7, 5.0 * (0.21f64 / 2000.0).sqrt());
     }
-    let even = Path::straight(Independent(brute.rbm().visible().with_bias(vec![0.0; 12])));
+    let even =
+        Path::straight(Independent(brute.rbm().visible().with_parameters(vec![0.0; 12], None)));
     let mut plain = Sampler::new(engine, &Ladder::plain(&even), Stream::new(1), quiet).unwrap();
     assert_eq!(plain.mix(512, quiet), Ok(None));
 }
@@ -128,9 +137,9 @@ fn separate_modes_get_their_shares_by_tempering_or_jumps_and_plain_chains_are_se
 #[test]
 fn recall_is_the_share_of_variance_that_persists() {
     let bits = |seed: u64| {
-        BitMatrix::from_fn(400, 100, |row, unit| {
+        Batch::Bits(BitMatrix::from_fn(400, 100, |row, unit| {
             Stream::new(if unit < 30 { 0 } else { seed }).uniform(100 * row + unit) < 0.3
-        })
+        }))
     };
     let found = Recall::between(&bits(1), &bits(2));
     assert_near(found.mean(), 0.3, 5.0 * 2f64.sqrt() * found.chance);
@@ -140,9 +149,9 @@ fn recall_is_the_share_of_variance_that_persists() {
 fn a_few_chains_that_are_stuck_in_a_small_mode_are_noticed() {
     let bits = |stuck, seed| {
         let is_flipped = |row: usize, unit| Stream::new(seed).uniform(100 * row + unit) < 0.05;
-        BitMatrix::from_fn(256, 100, |row, unit| {
+        Batch::Bits(BitMatrix::from_fn(256, 100, |row, unit| {
             (row < stuck && unit < 50) != is_flipped(row, unit)
-        })
+        }))
     };
     assert!(Recall::between(&bits(3, 1), &bits(3, 2)).exceeds(5.0));
     assert!(!Recall::between(&bits(0, 1), &bits(0, 2)).exceeds(5.0));

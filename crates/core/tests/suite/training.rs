@@ -3,8 +3,9 @@ use std::sync::Arc;
 use harmonium_core::engine::{CpuEngine, Precision, Sparsity};
 use harmonium_core::likelihood::{Estimate, exact_log_z};
 use harmonium_core::train::{Halt, Method, Optimizer, Plan, Schedule, Trainer, initial_rbm};
+use harmonium_core::units::{Kind, Layout, Total};
 use harmonium_core::{Independent, Rbm};
-use harmonium_kernels::{Batch, BitMatrix, Matrix, Pool, Stream};
+use harmonium_kernels::{Batch, BitMatrix, Dataset, Matrix, Pool, Stream};
 
 use crate::{PRECISIONS, assert_near};
 
@@ -20,6 +21,7 @@ const PLAN: Plan = Plan {
     learning_rate: 0.2,
     schedule: Schedule::Linear,
     centering: true,
+    learns_sigma: true,
     l1: 0.0,
     l2: 1e-4,
     sparsity: None,
@@ -41,8 +43,10 @@ fn train(
     precision: Precision,
     threads: usize,
 ) -> Result<Rbm, Halt> {
-    let engine = CpuEngine::new(initial_rbm(data, hidden, plan), precision, threads);
-    let mut trainer = Trainer::new(Box::new(engine), Arc::new(data.clone()), plan.clone());
+    let (layout, data) =
+        (Arc::new(Layout::of(Kind::Bernoulli, data.columns())), Dataset::from(data.clone()));
+    let engine = CpuEngine::new(initial_rbm(&layout, &data, hidden, plan), precision, threads);
+    let mut trainer = Trainer::new(Box::new(engine), Arc::new(data), plan.clone());
     while trainer.updates() < plan.updates.end {
         trainer.step(&mut |_| Ok(()))?;
     }
@@ -78,8 +82,10 @@ fn every_recipe_comes_near_the_true_distribution() {
     ];
     for (plan, precision) in recipes.iter().flat_map(|plan| PRECISIONS.map(|it| (plan, it))) {
         let rbm = train(&data, 12, plan, precision, 1).unwrap();
-        let baseline =
-            Estimate::mean_of(&Independent::fit(rbm.visible(), &data).log_likelihood(&test));
+        let baseline = Estimate::mean_of(
+            &Independent::fit(rbm.visible().layout(), &data.clone().into())
+                .log_likelihood(&test.clone().into()),
+        );
         assert!(baseline.value < best - 2.5);
         // Fitting 246 parameters to 3,000 rows costs about 0.04 nats.
         assert_near(log_likelihood(&rbm, &test), best, 0.12);
@@ -148,10 +154,9 @@ fn sparsity_brings_the_activity_most_of_the_way_to_its_target() {
         let gap = |sparsity| {
             let rbm = train(&data, 12, &Plan { sparsity, centering, ..PLAN }, Precision::Auto, 1);
             let means = rbm.unwrap().hidden_means(&data, &mut Pool::new(1));
-            Batch::Dense(means)
-                .column_sums()
+            Total::of_units(&Batch::Dense(means).into())
                 .iter()
-                .map(|sum| (sum / 1000.0 - 0.1).abs())
+                .map(|total| (total.sum / 1000.0 - 0.1).abs())
                 .sum::<f64>()
         };
         assert!(gap(Some(Sparsity { target: 0.1, cost: 1.0 })) < 0.2 * gap(None));

@@ -41,21 +41,23 @@ impl Element {
         }
     }
 
-    fn decode(self, little_endian: &[u8], out: &mut [f32]) {
-        fn each<const SIZE: usize>(bytes: &[u8], out: &mut [f32], one: impl Fn([u8; SIZE]) -> f32) {
-            out.iter_mut().zip(bytes.as_chunks().0).for_each(|(out, bytes)| *out = one(*bytes));
+    /// Appends one row. Types that `f32` cannot hold go by way of `f64`.
+    fn push(self, little_endian: &[u8], builder: &mut TableBuilder) -> Result<(), Error> {
+        fn each<const SIZE: usize, T>(bytes: &[u8], one: impl Fn([u8; SIZE]) -> T) -> Vec<T> {
+            bytes.as_chunks().0.iter().copied().map(one).collect()
         }
+        let row = little_endian;
         match self {
-            Self::U8 => each(little_endian, out, |bytes| u8::from_le_bytes(bytes).into()),
-            Self::I8 => each(little_endian, out, |bytes| i8::from_le_bytes(bytes).into()),
-            Self::U16 => each(little_endian, out, |bytes| u16::from_le_bytes(bytes).into()),
-            Self::I16 => each(little_endian, out, |bytes| i16::from_le_bytes(bytes).into()),
-            Self::U32 => each(little_endian, out, |bytes| u32::from_le_bytes(bytes) as f32),
-            Self::I32 => each(little_endian, out, |bytes| i32::from_le_bytes(bytes) as f32),
-            Self::U64 => each(little_endian, out, |bytes| u64::from_le_bytes(bytes) as f32),
-            Self::I64 => each(little_endian, out, |bytes| i64::from_le_bytes(bytes) as f32),
-            Self::F32 => each(little_endian, out, f32::from_le_bytes),
-            Self::F64 => each(little_endian, out, |bytes| f64::from_le_bytes(bytes) as f32),
+            Self::U8 => builder.push(Row::Dense(&each(row, |it| u8::from_le_bytes(it).into()))),
+            Self::I8 => builder.push(Row::Dense(&each(row, |it| i8::from_le_bytes(it).into()))),
+            Self::U16 => builder.push(Row::Dense(&each(row, |it| u16::from_le_bytes(it).into()))),
+            Self::I16 => builder.push(Row::Dense(&each(row, |it| i16::from_le_bytes(it).into()))),
+            Self::F32 => builder.push(Row::Dense(&each(row, f32::from_le_bytes))),
+            Self::U32 => builder.push_doubles(&each(row, |it| u32::from_le_bytes(it).into())),
+            Self::I32 => builder.push_doubles(&each(row, |it| i32::from_le_bytes(it).into())),
+            Self::U64 => builder.push_doubles(&each(row, |it| u64::from_le_bytes(it) as f64)),
+            Self::I64 => builder.push_doubles(&each(row, |it| i64::from_le_bytes(it) as f64)),
+            Self::F64 => builder.push_doubles(&each(row, f64::from_le_bytes)),
         }
     }
 }
@@ -87,7 +89,7 @@ pub(super) fn read(reader: &mut dyn Read, layout: &Layout, name: &str) -> Result
         return Err(cut(whole.len() / (columns * size)));
     }
     let places = if layout.is_column_major { column_major_places(row_shape) } else { Vec::new() };
-    let (mut bytes, mut values) = (Vec::new(), vec![0.0; columns]);
+    let mut bytes = Vec::new();
     for row in 0..rows {
         if layout.is_column_major {
             bytes.clear();
@@ -98,8 +100,7 @@ pub(super) fn read(reader: &mut dyn Read, layout: &Layout, name: &str) -> Result
         if layout.is_big_endian && size > 1 {
             bytes.chunks_mut(size).for_each(<[u8]>::reverse);
         }
-        layout.element.decode(&bytes, &mut values);
-        builder.push(Row::Dense(&values))?;
+        layout.element.push(&bytes, &mut builder)?;
     }
     // Reading to the end also makes gzip verify its checksum.
     if fill(reader, 1, &mut bytes).map_err(failed)? {

@@ -1,7 +1,9 @@
 //! Reads a table from any supported format, which is told by its first bytes, never by its name.
 
 mod array;
+mod fasta;
 mod idx;
+mod lines;
 mod npy;
 mod text;
 
@@ -9,6 +11,8 @@ use std::fs::File;
 use std::io::{self, BufReader, Cursor, Read};
 use std::path::Path;
 
+use encoding_rs_io::DecodeReaderBytesBuilder;
+pub use fasta::from_sequences;
 use flate2::read::MultiGzDecoder;
 
 use crate::{Cause, Error, Table};
@@ -37,7 +41,7 @@ pub fn from_path(path: &Path) -> Result<Table, Error> {
 
 /// Reads a stream, which errors will call `name`.
 pub fn from_reader(reader: impl Read, name: &str) -> Result<Table, Error> {
-    let (start, reader) = peek(reader, name)?;
+    let (start, reader) = peek(reader, 8, name)?;
     if start.starts_with(GZIP) {
         uncompressed(&mut Gunzip(MultiGzDecoder::new(reader)), name)
     } else {
@@ -46,7 +50,7 @@ pub fn from_reader(reader: impl Read, name: &str) -> Result<Table, Error> {
 }
 
 fn uncompressed(reader: &mut dyn Read, name: &str) -> Result<Table, Error> {
-    let (start, reader) = peek(reader, name)?;
+    let (start, reader) = peek(reader, 8, name)?;
     let reader = &mut BufReader::with_capacity(1 << 16, reader);
     if start.starts_with(npy::MAGIC) {
         npy::read(reader, name)
@@ -56,14 +60,27 @@ fn uncompressed(reader: &mut dyn Read, name: &str) -> Result<Table, Error> {
     {
         Err(Cause::UnknownFormat(what).of(name))
     } else {
-        text::read(reader, name)
+        // This strips a byte order mark, and decodes UTF-16 that has one.
+        let decoded =
+            DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(reader);
+        let (start, decoded) = peek(decoded, 1 << 12, name)?;
+        let lines = BufReader::with_capacity(1 << 16, decoded);
+        if fasta::is_start(&start) { fasta::read(lines, name) } else { text::read(lines, name) }
     }
 }
 
 /// The first bytes, and a reader that still starts with them.
-fn peek<R: Read>(mut reader: R, name: &str) -> Result<(Vec<u8>, impl Read + use<R>), Error> {
+fn peek<R: Read>(
+    mut reader: R,
+    len: u64,
+    name: &str,
+) -> Result<(Vec<u8>, impl Read + use<R>), Error> {
     let mut start = Vec::new();
-    reader.by_ref().take(8).read_to_end(&mut start).map_err(|error| Cause::from(error).of(name))?;
+    reader
+        .by_ref()
+        .take(len)
+        .read_to_end(&mut start)
+        .map_err(|error| Cause::from(error).of(name))?;
     Ok((start.clone(), Cursor::new(start).chain(reader)))
 }
 

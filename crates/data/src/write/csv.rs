@@ -1,57 +1,99 @@
 //! CSV with a header. Numbers have the fewest digits that read back exactly.
 
+use std::borrow::Cow;
 use std::io::{self, Write};
 
-use crate::Table;
+use crate::table::spell;
+use crate::{Body, Column, Table, column_name};
 
 /// Writes the table. Columns without names are called `x0`, `x1`, and so on.
 pub fn to_csv(table: &Table, out: &mut dyn Write) -> io::Result<()> {
-    let columns = table.values.columns();
-    let names: Vec<_> = match &table.names {
-        Some(names) => names.iter().map(|name| escape_name(name)).collect(),
-        None => (0..columns).map(|column| format!("x{column}")).collect(),
-    };
+    let labels = table.row_labels.as_deref();
+    let names = (0..table.columns()).map(|column| column_name(table.names.as_deref(), column));
+    let names: Vec<_> = labels.map(|_| String::new()).into_iter().chain(names).collect();
     // Quoting keeps a name whole for a reader that guesses the delimiter or skips comments.
-    let is_plain = |name: &String| name.chars().all(|c| c.is_alphanumeric() || "_.-".contains(c));
-    let style = if names.iter().all(is_plain) {
-        csv::QuoteStyle::Necessary
-    } else {
-        csv::QuoteStyle::Always
-    };
-    let mut header = csv::WriterBuilder::new().quote_style(style).from_writer(Vec::new());
-    header.write_record(&names)?;
-    out.write_all(&header.into_inner().map_err(csv::IntoInnerError::into_error)?)?;
+    let are_plain =
+        names.iter().all(|name| name.chars().all(|c| c.is_alphanumeric() || "_.-".contains(c)));
+    let mut line = Line::default();
+    names.iter().for_each(|name| line.text(name, !are_plain));
+    line.end(out)?;
 
-    let (mut values, mut line, mut digits) = (vec![0.0; columns], Vec::new(), ryu::Buffer::new());
-    for row in table.values.iter() {
-        row.write_to(&mut values);
-        line.clear();
-        for &value in &values {
-            let text = digits.format(value);
-            line.extend_from_slice(text.strip_suffix(".0").unwrap_or(text).as_bytes());
-            line.push(b',');
+    let mut values = vec![0.0; table.columns()];
+    for row in 0..table.rows() {
+        labels.inspect(|labels| line.cell(labels, row));
+        match &table.body {
+            Body::Packed(batch) => {
+                batch.row(row).write_to(&mut values);
+                values.iter().for_each(|&value| line.number(Some(value).filter(|it| !it.is_nan())));
+            }
+            Body::Columns(columns) => columns.iter().for_each(|column| line.cell(column, row)),
         }
-        line.pop();
-        line.push(b'\n');
-        out.write_all(&line)?;
+        line.end(out)?;
     }
     Ok(())
 }
 
+#[derive(Default)]
+struct Line {
+    text: String,
+    digits: ryu::Buffer,
+}
+
+impl Line {
+    fn cell(&mut self, column: &Column, row: usize) {
+        match column.text(row) {
+            Some(text) => self.text(text, false),
+            None => self.number(column.cell(row).number()),
+        }
+    }
+
+    fn number(&mut self, number: Option<impl ryu::Float>) {
+        self.text.push_str(number.map_or("", |number| spell(number, &mut self.digits)));
+        self.text.push(',');
+    }
+
+    fn text(&mut self, text: &str, is_quoted: bool) {
+        let text = escape(text);
+        let is_unsafe = text.contains([',', ';', '|', '\t', '"', '\n', '\r'])
+            || text.trim() != text
+            || (self.text.is_empty() && text.starts_with(['#', '>']));
+        if is_quoted || is_unsafe {
+            self.text.extend(["\"", &text.replace('"', "\"\""), "\","]);
+        } else {
+            self.text.extend([&text, ","]);
+        }
+    }
+
+    fn end(&mut self, out: &mut dyn Write) -> io::Result<()> {
+        self.text.pop();
+        // A reader would take these for a blank line, and for several cells.
+        if self.text.bytes().all(|byte| byte == b',') {
+            self.text.insert_str(0, "\"\"");
+        } else if self.text.contains(' ') && !self.text.contains([',', '"']) {
+            self.text = format!("\"{}\"", self.text);
+        }
+        self.text.push('\n');
+        out.write_all(self.text.as_bytes())?;
+        self.text.clear();
+        Ok(())
+    }
+}
+
 /// Whether a spreadsheet would run this as a formula, once any apostrophes are taken off.
-fn needs_escape(name: &str) -> bool {
-    let bare = name.trim_start_matches('\'');
+fn needs_escape(text: &str) -> bool {
+    let bare = text.trim_start_matches('\'');
     let is_formula =
         bare.starts_with(['\t', '\r']) || bare.trim_start().starts_with(['=', '+', '-', '@']);
-    is_formula && !bare.parse::<f64>().is_ok_and(f64::is_finite)
+    // A dash by itself, the gap in a sequence, stays text anyway.
+    is_formula && bare != "-" && !bare.parse::<f64>().is_ok_and(f64::is_finite)
 }
 
 /// A leading apostrophe makes a spreadsheet take a cell as text.
-fn escape_name(name: &str) -> String {
-    if needs_escape(name) { format!("'{name}") } else { name.to_owned() }
+fn escape(text: &str) -> Cow<'_, str> {
+    if needs_escape(text) { format!("'{text}").into() } else { text.into() }
 }
 
-/// Undoes [`escape_name`].
-pub(crate) fn unescape_name(name: &str) -> &str {
-    name.strip_prefix('\'').filter(|rest| needs_escape(rest)).unwrap_or(name)
+/// Undoes [`escape`].
+pub(crate) fn unescape(text: &str) -> &str {
+    text.strip_prefix('\'').filter(|rest| needs_escape(rest)).unwrap_or(text)
 }

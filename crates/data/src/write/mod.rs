@@ -1,6 +1,7 @@
 //! Writes a table in the format that a path's ending names.
 
 mod csv;
+mod fasta;
 mod npy;
 mod png;
 mod replace;
@@ -10,12 +11,13 @@ use std::path::Path;
 pub use replace::{check_writable, replace};
 
 pub use self::csv::to_csv;
-pub(crate) use self::csv::unescape_name;
+pub(crate) use self::csv::unescape;
 use crate::{Cause, Error, Table};
 
 #[derive(Clone, Copy)]
 enum Format {
     Csv,
+    Fasta,
     Npy,
     Png,
 }
@@ -23,6 +25,7 @@ enum Format {
 fn format_of(path: &Path) -> Result<Format, Error> {
     match path.extension().map(|ending| ending.to_string_lossy().to_lowercase()).as_deref() {
         Some("csv") => Ok(Format::Csv),
+        Some("fasta" | "fa" | "fas" | "faa" | "fna" | "afa") => Ok(Format::Fasta),
         Some("npy") => Ok(Format::Npy),
         Some("png") => Ok(Format::Png),
         None if replace::is_special(path) => Ok(Format::Csv),
@@ -39,7 +42,11 @@ pub fn check_path(path: &Path) -> Result<(), Error> {
 /// Writes a file, which appears whole or not at all.
 pub fn to_path(table: &Table, path: &Path) -> Result<(), Error> {
     let format = format_of(path)?;
+    if matches!(format, Format::Npy | Format::Png) {
+        table.require_numbers("only .csv can hold words")?;
+    }
     replace(path, |out| match format {
+        Format::Fasta => fasta::write(table, out),
         Format::Csv => Ok(to_csv(table, out)?),
         Format::Npy => Ok(npy::write(table, out)?),
         Format::Png => png::write(table, out),

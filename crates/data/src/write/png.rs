@@ -12,7 +12,7 @@ const GAP: usize = 2;
 const GAP_SHADE: u8 = 96;
 
 pub(super) fn write(table: &Table, out: &mut dyn Write) -> Result<(), Cause> {
-    let (count, columns) = (table.values.rows(), table.values.columns());
+    let (count, columns) = (table.rows(), table.columns());
     let side = columns.isqrt();
     let square = (side * side == columns).then_some([side, side]);
     let [height, width] = table.image.or(square).ok_or(Cause::NotImages(columns))?;
@@ -25,10 +25,11 @@ pub(super) fn write(table: &Table, out: &mut dyn Write) -> Result<(), Cause> {
         return Err(Cause::TooManyImages(count));
     }
 
-    let (least, greatest) = table.extremes();
-    let (black, white) = (least.min(0.0), greatest.max(1.0));
+    let images = table.numbers();
+    let all = || images.stored_values().iter().copied();
+    let (black, white) = (all().fold(0.0, f32::min), all().fold(1.0, f32::max));
     let (mut pixels, mut values) = (vec![GAP_SHADE; size[0] * size[1]], vec![0.0; columns]);
-    for (index, row) in table.values.iter().enumerate() {
+    for (index, row) in images.iter().enumerate() {
         row.write_to(&mut values);
         let (top, left) = (index / across * cell[0] + GAP, index % across * cell[1] + GAP);
         for y in 0..height * zoom {

@@ -66,14 +66,14 @@ fn images_keep_their_shape_in_either_order() {
         npy("|u1", true, "(2, 2, 3)", &by_columns),
     ] {
         let images = table(bytes);
-        assert_eq!((images.values.rows(), images.image), (2, Some([2, 3])));
+        assert_eq!((images.rows(), images.image), (2, Some([2, 3])));
         assert_eq!(values(&images), Vec::from_iter(in_order.iter().copied().map(f32::from)));
     }
 }
 
 #[test]
 fn faults_are_named() {
-    let nan = [0f32, 0.0, 1.0, f32::NAN].map(f32::to_le_bytes).concat();
+    let infinite = [0f32, 0.0, 1.0, f32::INFINITY].map(f32::to_le_bytes).concat();
     for (bytes, part) in [
         (idx(0x08, &[3, 2], &[0; 5]), "its header promises 3 rows, and it holds 2"),
         (idx(0x08, &[1, 2], &[0; 3]), "goes on after the 1 rows"),
@@ -87,7 +87,7 @@ fn faults_are_named() {
         (npy("|O", false, "(1, 1)", b"pickle"), "arrays of type \"|O\" cannot be read"),
         (npy("<c8", false, "(1, 1)", &[0; 8]), "cannot be read"),
         (npy("<f4", false, "()", &[0; 4]), "no rows"),
-        (npy("<f4", false, "(2, 2)", &nan), "f, row 2, column 2: the value is missing"),
+        (npy("<f4", false, "(2, 2)", &infinite), "f, row 2, column 2: the value is infinite"),
         (npy("<f8", false, "(1,)", &1e300f64.to_le_bytes()), "too large"),
         (b"\x93NUMPY\x02\x00\xff\xff\xff\xff".to_vec(), "claims to be 4294967295 bytes"),
     ] {

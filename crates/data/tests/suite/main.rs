@@ -1,13 +1,16 @@
 //! Readers, writers and the schema, on files made by hand from each format's specification.
 
 mod arrays;
+mod columns;
+mod fasta;
 mod schema;
 mod text;
 mod writing;
 
 use std::io::Write;
 
-use harmonium_data::{Table, read};
+use harmonium_data::schema::Hints;
+use harmonium_data::{Schema, Table, read, write};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -26,7 +29,18 @@ fn refusal(bytes: impl AsRef<[u8]>) -> String {
 }
 
 fn values(table: &Table) -> Vec<f32> {
-    table.values.to_matrix().into_values()
+    table.numbers().to_matrix().into_values()
+}
+
+fn csv(table: &Table) -> String {
+    let mut bytes = Vec::new();
+    write::to_csv(table, &mut bytes).unwrap();
+    String::from_utf8(bytes).unwrap()
+}
+
+#[track_caller]
+fn schema(table: &Table) -> Schema {
+    Schema::infer(table, &Hints::default()).unwrap().0
 }
 
 fn gzip(bytes: &[u8]) -> Vec<u8> {
@@ -43,6 +57,8 @@ fn assert_says(message: &str, part: &str) {
 fn samples() -> Vec<Vec<u8>> {
     let plain = [
         b"\"a,1\",b,c\r\n0,0.5,1\r\n1,1,0\r\n".to_vec(),
+        b"n,w,x\n1.5,a b,NA\n2,\"c\"\"\",7\n,d,8\n".to_vec(),
+        b">s\nAC\nD\n>t\nA-d\n".to_vec(),
         arrays::idx(0x08, &[2, 1, 3], &[0, 128, 255, 1, 2, 3]),
         arrays::npy("|u1", true, "(2, 3)", &[0, 1, 1, 0, 1, 0]),
     ];
@@ -52,14 +68,14 @@ fn samples() -> Vec<Vec<u8>> {
 #[test]
 fn gzip_changes_nothing() {
     for pair in samples().chunks(2) {
-        assert_eq!(values(&table(&pair[0])), values(&table(&pair[1])));
+        assert_eq!(csv(&table(&pair[0])), csv(&table(&pair[1])));
     }
     assert_eq!(values(&table([gzip(b"0,1\n"), gzip(b"1,0\n")].concat())), [0.0, 1.0, 1.0, 0.0]);
 }
 
 #[test]
 fn a_binary_file_cut_anywhere_is_refused() {
-    for bytes in &samples()[1..] {
+    for bytes in &samples()[5..] {
         for len in 0..bytes.len() {
             let message = refusal(&bytes[..len]);
             assert!(len < 6 || message.contains("cut short"), "{len}: {message}");
@@ -87,7 +103,14 @@ proptest! {
             bytes[at] = byte;
         }
         match read::from_reader(&*bytes, "f") {
-            Ok(table) => assert!(table.values.rows() > 0 && values(&table).iter().all(|v| v.is_finite())),
+            Ok(table) => {
+                assert!(table.rows() > 0 && values(&table).iter().all(|v| !v.is_infinite()));
+                if let Ok((schema, _)) = Schema::infer(&table, &Hints::default()) {
+                    let data = schema.encode(&table, None).unwrap().data;
+                    assert!(schema.check(data.units()).is_ok());
+                    assert!(data.values.stored_values().iter().all(|v| v.is_finite()));
+                }
+            }
             Err(error) => assert!(error.to_string().starts_with('f')),
         }
     }

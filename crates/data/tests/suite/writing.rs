@@ -1,16 +1,10 @@
 use std::fs;
 
-use harmonium_data::{Cause, Table, read, write};
+use harmonium_data::{Cause, Column, Table, read, write};
 use harmonium_kernels::{Batch, Matrix};
 use proptest::prelude::*;
 
-use crate::{assert_says, config, table, values};
-
-fn csv(table: &Table) -> String {
-    let mut bytes = Vec::new();
-    write::to_csv(table, &mut bytes).unwrap();
-    String::from_utf8(bytes).unwrap()
-}
+use crate::{assert_says, config, csv, table, values};
 
 #[test]
 fn names_that_a_spreadsheet_would_run_stay_text() {
@@ -58,7 +52,7 @@ fn bad_destinations_are_found_beforehand() {
     let folder = tempfile::tempdir().unwrap();
     let refused = |name| write::check_path(&folder.path().join(name)).unwrap_err().to_string();
     assert_says(&refused("absent/out.csv"), "absent does not exist");
-    assert_says(&refused("out.txt"), "use .csv, .npy or .png");
+    assert_says(&refused("out.txt"), "use .csv, .npy, .png or .fasta");
     assert_says(&refused("."), "this is a folder");
 }
 
@@ -89,7 +83,7 @@ proptest! {
         cells in proptest::collection::vec(prop_oneof![Just(0f32), Just(1f32), any::<f32>()], 12),
     ) {
         let (folder, columns) = (tempfile::tempdir().unwrap(), names.len());
-        let mut original = Table::computed("t", Batch::Dense(Matrix::new(12 / columns, columns, cells)));
+        let mut original = Table::new("t", Batch::Dense(Matrix::new(12 / columns, columns, cells)));
         original.names = Some(names);
         for ending in ["csv", "npy"] {
             let path = folder.path().join(format!("t.{ending}"));
@@ -99,4 +93,30 @@ proptest! {
             assert_eq!(back.names, original.names.clone().filter(|_| ending == "csv"));
         }
     }
+
+    #[test]
+    fn any_words_read_back_exactly(
+        cells in proptest::collection::vec("[-=+@' \t\n\",;|#>é]{0,3}[g-m]?[,\" é]{0,2}", 12),
+        columns in 1..4usize,
+    ) {
+        let column = |at: usize| Column::Text(["1"; 13].into_iter().chain(cells.iter().skip(at).step_by(columns).map(|it| &**it)).collect());
+        let mut original = Table::of_columns("t", (0..columns).map(column).collect()).unwrap();
+        original.names = Some((0..columns).map(|at| format!("c{at}")).collect());
+        let back = table(csv(&original));
+        assert_eq!(csv(&back), csv(&original));
+        for (row, at) in (0..back.rows()).flat_map(|row| (0..columns).map(move |at| (row, at))) {
+            assert_eq!(back.column(at).spelled(row), original.column(at).spelled(row));
+        }
+    }
+}
+
+#[test]
+fn cells_that_a_spreadsheet_would_run_stay_text_and_arrays_refuse_words() {
+    let words = table("a,b\n=SUM(A1),-2.50\n-,1\n@x,3\n");
+    assert_eq!(csv(&words), "a,b\n'=SUM(A1),-2.50\n-,1\n'@x,3\n");
+    let path = tempfile::tempdir().unwrap();
+    assert_says(
+        &write::to_path(&words, &path.path().join("t.npy")).unwrap_err().to_string(),
+        "line 2, column \"a\"",
+    );
 }

@@ -15,6 +15,7 @@ const CHAINS: &str = "training.chains";
 const OPTIMIZER: &str = "training.optimizer";
 const VISIBLE_OFFSETS: &str = "training.visible_offsets";
 const HIDDEN_OFFSETS: &str = "training.hidden_offsets";
+const FILLS: &str = "training.fills";
 const AVERAGE: &str = "training.average";
 const BEST: &str = "training.best";
 const TRACKED: &str = "training.tracked";
@@ -42,7 +43,8 @@ pub(super) fn write(checkpoint: &Checkpoint, container: &mut Container<'_>) -> R
     ] {
         rbm.inspect(|rbm| write_rbm(container, prefix, rbm));
     }
-    if let Some(Memory { visible_offsets, hidden_offsets, optimizer, .. }) = &state.memory {
+    if let Some(Memory { visible_offsets, hidden_offsets, optimizer, fills, .. }) = &state.memory {
+        fills.iter().for_each(|fills| container.set_states(FILLS, fills));
         container.set_tensor(
             OPTIMIZER,
             &[optimizer.rows(), optimizer.columns()],
@@ -73,12 +75,13 @@ pub(super) fn read(container: &Container<'_>, model: Model) -> Result<Checkpoint
     state.chains = container.states(CHAINS, hidden)?;
     state.ladder = entry.rungs.map(|rungs| Ladder { path: model.path(), rungs });
     if let Some(rows) = container.rows(OPTIMIZER) {
-        let columns = visible * hidden + visible + hidden;
+        let columns = Memory::parameters(&model.parts.rbm);
         state.memory = Some(Memory {
             visible_offsets: container.tensor(VISIBLE_OFFSETS, &[visible])?,
             hidden_offsets: container.tensor(HIDDEN_OFFSETS, &[hidden])?,
             optimizer: Matrix::new(rows, columns, container.tensor(OPTIMIZER, &[rows, columns])?),
             step: entry.fixed_point_step,
+            fills: container.states(FILLS, hidden + 1)?,
         });
     }
     watch.average =

@@ -2,26 +2,25 @@
 
 use std::sync::Arc;
 
-use harmonium_core::Independent;
 use harmonium_core::likelihood::Estimate;
-use harmonium_kernels::Batch;
+use harmonium_core::units::Layer;
+use harmonium_core::{Independent, Rbm};
+use harmonium_kernels::{Dataset, Matrix, Tiled};
 use serde::Serialize;
 
 use super::log_z::{Check, DEFAULT_WORK};
-use super::score::{BINARIZED, as_states};
+use super::score::{BINARIZED, as_states, log_likelihood};
+use super::{Parts, informative_rows};
 use crate::{LikelihoodOptions, LogZMethod, Model, Result, Table};
 
 /// A gain on the baseline of fewer nats than this is none.
 const LEAST_GAIN: f64 = 0.01;
-const NO_BETTER: &str = "the model is no better than independent columns on these rows; unless the \
-    columns really are independent, train for longer, weaken the L1 and L2 penalties, or lower the \
-    learning rate";
 
 /// A model's figures on some rows. Likelihoods are means for a row, in nats; higher is better.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Evaluation {
-    /// The number of rows.
+    /// The number of rows, without those that are blank or have no weight.
     pub rows: usize,
     /// The log of the partition function.
     pub log_z: f64,
@@ -38,11 +37,11 @@ pub struct Evaluation {
     pub reverse_log_likelihood: Option<f64>,
     /// False if the two are over a nat apart, so that neither is the answer.
     pub is_settled: bool,
-    /// The mean of `Σᵢ log p(vᵢ | the other units)`, which is not a likelihood.
+    /// The mean of `Σᵢ log p(cell i | the other cells)`, which is not a likelihood.
     pub pseudo_log_likelihood: f64,
     /// What to know before trusting these figures.
     pub warnings: Vec<String>,
-    /// The figures of independent columns with the training rows' means.
+    /// The figures of the units without weights, fitted to the training rows.
     pub baseline: Baseline,
 }
 
@@ -50,6 +49,8 @@ pub struct Evaluation {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Baseline {
+    /// What it is: `"independent columns"`, or for whitened data `"one Gaussian"`.
+    pub name: &'static str,
     /// The mean of `log p(v)`.
     pub log_likelihood: f64,
     /// Its standard error.
@@ -63,35 +64,51 @@ impl Model {
     ///
     /// Unless `log Z` is exact, AIS and reverse AIS are lengthened until they agree or a budget ends.
     pub fn evaluate(&self, visible: &Table, options: &LikelihoodOptions) -> Result<Evaluation> {
-        self.evaluate_encoded(&self.encode(visible)?, options, DEFAULT_WORK)
+        let rows = self.encode(visible)?;
+        let counted = informative_rows(&rows, &visible.0.name)?;
+        let rows = if counted.len() < rows.rows() { Arc::new(rows.select(&counted)) } else { rows };
+        self.evaluate_encoded(&rows, options, DEFAULT_WORK)
     }
 
     pub(crate) fn evaluate_encoded(
         &self,
-        rows: &Arc<Batch>,
+        rows: &Arc<Dataset>,
         options: &LikelihoodOptions,
         work: u64,
     ) -> Result<Evaluation> {
-        let (rbm, states) = (&self.parts.rbm, as_states(rows, options.seed));
+        let states = as_states(self.layout(), rows, options.seed);
+        let mean = |values: &[f64]| Estimate::over_rows(&states, values);
         let log_z = self.find_log_z(options, Check::Against(&states, work))?;
-        let ours = self.log_likelihood_of(&states, log_z);
-        let likelihood = Estimate::mean_of(&ours);
-        let pseudo = Estimate::mean_of(&self.pseudo_log_likelihood_of(&states)?);
+        let ours = log_likelihood(&states, &self.free_energy_of(&states, options.seed)?, log_z);
+        let (likelihood, pseudo) =
+            (mean(&ours), mean(&self.pseudo_log_likelihood_of(&states, options)?));
 
-        let mut warnings = Vec::from_iter((!rows.is_binary()).then(|| BINARIZED.to_owned()));
+        let mut warnings =
+            Vec::from_iter((!Arc::ptr_eq(rows, &states)).then(|| BINARIZED.to_owned()));
         warnings.extend(log_z.warning());
         let independent = self.parts.baseline.clone().unwrap_or_else(|| {
             warnings.push(
                 "the model has no training means, so the baseline is fitted to these rows".into(),
             );
-            Independent::fit(rbm.visible(), rows)
+            Independent::fit(self.layout(), rows)
         });
-        let theirs = independent.log_likelihood(&states);
-        let gain = Estimate::mean_of(&Vec::from_iter(ours.iter().zip(&theirs).map(|(a, b)| a - b)));
+        let mut theirs = independent.log_likelihood(&states);
+        theirs.iter_mut().enumerate().for_each(|(row, it)| *it += states.log_jacobian(row));
+        let name = if self.is_whitened() { "one Gaussian" } else { "independent columns" };
+        let gain = mean(&Vec::from_iter(ours.iter().zip(&theirs).map(|(a, b)| a - b)));
         if gain.value <= (2.0 * gain.stderr.hypot(log_z.stderr)).max(LEAST_GAIN) {
-            warnings.push(NO_BETTER.to_owned());
+            warnings.push(format!(
+                "the model is no better than {name} on these rows; unless the data really is so \
+                 simple, train for longer, weaken the L1 and L2 penalties, or lower the learning rate"
+            ));
         }
-        let baseline = Estimate::mean_of(&theirs);
+        let baseline = mean(&theirs);
+        let their_pseudo = match self.is_whitened() {
+            true => mean(
+                &self.without_weights(independent).pseudo_log_likelihood_of(&states, options)?,
+            ),
+            false => baseline,
+        };
         Ok(Evaluation {
             rows: rows.rows(),
             log_z: log_z.value,
@@ -104,10 +121,17 @@ impl Model {
             pseudo_log_likelihood: pseudo.value,
             warnings,
             baseline: Baseline {
+                name,
                 log_likelihood: baseline.value,
                 log_likelihood_stderr: baseline.stderr,
-                pseudo_log_likelihood: baseline.value,
+                pseudo_log_likelihood: their_pseudo.value,
             },
         })
+    }
+
+    fn without_weights(&self, Independent(visible): Independent) -> Self {
+        let weights = Tiled::from_matrix(&Matrix::zeros(visible.units(), 1));
+        let rbm = Rbm::new(visible, Layer::bernoulli(vec![0.0]), weights);
+        Self::new(Parts { rbm, ..Parts::clone(&self.parts) }, self.runtime.clone())
     }
 }

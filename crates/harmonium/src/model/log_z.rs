@@ -1,12 +1,10 @@
 //! The partition function: exact where that is quick, else bracketed by annealing in both directions.
 
-use std::sync::Arc;
-
 use harmonium_core::engine::sweep_cost;
 use harmonium_core::likelihood::{
-    Annealing, annealed_log_z, enumeration_cost, exact_log_z, reverse_log_z,
+    Annealing, annealed_log_z, exact_cost, exact_log_z, reverse_log_z,
 };
-use harmonium_kernels::{Batch, Stream};
+use harmonium_kernels::{Dataset, Stream};
 use serde::{Deserialize, Serialize};
 
 use crate::error::require_count;
@@ -122,13 +120,13 @@ impl LogZ {
 /// What is known of `log Z` may be taken on trust, or be held against rows.
 #[derive(Clone, Copy)]
 pub(crate) enum Check<'a> {
-    Trust(Option<&'a Arc<Batch>>),
+    Trust(Option<&'a Dataset>),
     /// Runs get no longer than this much work.
-    Against(&'a Arc<Batch>, u64),
+    Against(&'a Dataset, u64),
 }
 
 impl Model {
-    /// `log Z`: exact if the smaller layer has up to about 25 units, else estimated by AIS.
+    /// `log Z`: exact if one layer has few enough states (about 2²⁵), else estimated by AIS.
     pub fn log_z(&self, options: &LikelihoodOptions) -> Result<LogZ> {
         self.find_log_z(options, Check::Trust(None))
     }
@@ -139,7 +137,7 @@ impl Model {
     }
 
     pub(crate) fn find_log_z(&self, options: &LikelihoodOptions, check: Check<'_>) -> Result<LogZ> {
-        let is_small = enumeration_cost(self.parts.rbm.shape()).is_some();
+        let is_small = exact_cost(self.layout(), self.hidden_units()).is_some();
         let asks_for_ais = options.ais_chains.is_some() || options.ais_steps.is_some();
         let (states, work) = match check {
             Check::Trust(states) => (states, DEFAULT_WORK),
@@ -172,7 +170,7 @@ impl Model {
         &self,
         options: &LikelihoodOptions,
         mut known: Option<LogZ>,
-        states: Option<&Arc<Batch>>,
+        states: Option<&Dataset>,
         work: u64,
     ) -> Result<LogZ> {
         let (shape, path) = (self.parts.rbm.shape(), self.path());

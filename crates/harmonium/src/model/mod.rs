@@ -1,6 +1,9 @@
 //! A schema and a network, and what users do with them.
 
+mod columns;
+mod conditions;
 mod evaluate;
+mod impute;
 mod info;
 mod log_z;
 mod quantities;
@@ -10,11 +13,15 @@ mod theory;
 
 use std::sync::{Arc, OnceLock};
 
+pub use columns::ColumnInfo;
+pub(crate) use columns::{describe, encode, informative_rows, layout_of};
 pub use evaluate::{Baseline, Evaluation};
-use harmonium_core::units::Layer;
-use harmonium_core::{Independent, Path, Rbm};
-use harmonium_data::{Coding, Schema};
-use harmonium_kernels::{Batch, BitMatrix, Matrix, Tiled};
+use harmonium_core::gaps::{Effort, Inference};
+use harmonium_core::units::{Layer, Layout};
+use harmonium_core::{Independent, Interrupted, Path, Progress, Rbm};
+use harmonium_data::Schema;
+use harmonium_kernels::{BitMatrix, Matrix, Pool, Stream, Tiled};
+pub use impute::ImputeOptions;
 pub(crate) use log_z::DEFAULT_WORK;
 pub use log_z::{LikelihoodOptions, LogZ, LogZMethod};
 pub use sample::{SampleMethod, SampleOptions};
@@ -23,12 +30,17 @@ pub(crate) use score::as_states;
 pub use theory::CdBias;
 
 use crate::table::checked_names;
-use crate::{CurvePoint, Error, ErrorKind, Event, Result, Runtime, Settings, Table};
+use crate::{CurvePoint, Error, ErrorKind, Result, Runtime, Settings, Task};
 
-/// A restricted Boltzmann machine with `E(v, h) = −b·v − c·h − vᵀWh`, and all that is needed to use
-/// it on a user's tables. A clone shares the parameters.
+// Children of a job's seed.
+const GAPS_STREAM: u64 = 3;
+const DRAWING_STREAM: u64 = 4;
+
+/// A restricted Boltzmann machine, and all that is needed to use it on a user's tables. A clone
+/// shares the parameters.
 ///
-/// Values between 0 and 1 are taken as probabilities. Each row's result depends on that row and
+/// The energy is `E(v, h) = −b·v − c·h − vᵀWh`. A Gaussian unit has `(v − b)²/2σ²` in place of
+/// `−bv`, and meets the weights as `v/σ`. Missing cells are summed out. Each row's result depends on that row and
 /// the model alone, except that draws are independent even for equal rows.
 #[derive(Clone, Debug)]
 pub struct Model {
@@ -57,7 +69,7 @@ impl Model {
         Self { parts: Arc::new(parts), runtime }
     }
 
-    /// A model with these parameters. `weights` holds one row for each visible unit.
+    /// A model of binary units with these parameters. `weights` holds one row for each visible unit.
     pub fn from_parameters(
         weights: &[f32],
         visible_bias: &[f32],
@@ -81,7 +93,7 @@ impl Model {
             ));
         }
         let parts = Parts {
-            schema: plain_schema(visible),
+            schema: Schema::plain(visible),
             rbm,
             baseline: None,
             anchors: Vec::new(),
@@ -98,7 +110,7 @@ impl Model {
         mut self,
         names: impl IntoIterator<Item = impl Into<String>>,
     ) -> Result<Self> {
-        let names = checked_names(names, self.visible_units())?;
+        let names = checked_names(names, self.parts.schema.columns)?;
         Arc::make_mut(&mut self.parts).schema.names = Some(names);
         Ok(self)
     }
@@ -126,7 +138,7 @@ impl Model {
 
     /// `b`.
     pub fn visible_bias(&self) -> &[f32] {
-        self.parts.rbm.visible().bias()
+        self.parts.rbm.visible().stored_bias()
     }
 
     /// `c`.
@@ -134,23 +146,9 @@ impl Model {
         self.parts.rbm.hidden().bias()
     }
 
-    /// The names of the training table's columns, if it had any.
-    pub fn column_names(&self) -> Option<&[String]> {
-        self.parts.schema.names.as_deref()
-    }
-
-    /// Height and width, if the rows are known to be images.
-    pub fn image_shape(&self) -> Option<(usize, usize)> {
-        self.parts.schema.image.map(Into::into)
-    }
-
-    /// The values in a table that stand for a unit's 0 and 1.
-    pub fn range(&self) -> (f32, f32) {
-        match self.parts.schema.coding {
-            Coding::Probability => (0.0, 1.0),
-            Coding::Grey => (0.0, 255.0),
-            Coding::Range { low, high } => (low, high),
-        }
+    /// `log σ` of each visible unit, if some are Gaussian. It is 0 for the others.
+    pub fn visible_log_sigma(&self) -> Option<&[f32]> {
+        self.parts.rbm.visible().log_sigma()
     }
 
     /// How the model was trained, unless it was built from parameters.
@@ -163,36 +161,43 @@ impl Model {
         &self.parts.learning_curve
     }
 
-    fn encode(&self, visible: &Table) -> Result<Arc<Batch>> {
-        encode(&self.parts.schema, visible, &self.runtime)
+    fn layout(&self) -> &Arc<Layout> {
+        self.parts.rbm.visible().layout()
     }
 
-    fn encode_hidden(&self, hidden: &Table) -> Result<Arc<Batch>> {
-        encode(&plain_schema(self.hidden_units()), hidden, &self.runtime)
+    /// Runs work on rows that may have gaps.
+    fn infer<T>(
+        &self,
+        work: impl FnOnce(
+            &Inference<'_>,
+            &mut Pool,
+            Progress<'_>,
+        ) -> std::result::Result<T, Interrupted>,
+    ) -> Result<T> {
+        let (base, progress) = (self.base(), &mut self.runtime.progress(Task::Inferring));
+        Ok(work(
+            &Inference::new(&self.parts.rbm, &base, Effort::Full),
+            &mut self.runtime.pool(),
+            progress,
+        )?)
     }
 
-    fn decode(&self, visible: Batch) -> Table {
-        Table(self.parts.schema.decode("the result", visible))
+    /// Where annealing starts.
+    fn base(&self) -> Independent {
+        self.parts.baseline.clone().unwrap_or_else(|| Independent(self.parts.rbm.visible().clone()))
     }
 
     /// The way from independent columns to the model, through its stored trajectory if it has one.
     pub(crate) fn path(&self) -> Path {
-        let own_biases = || Independent(self.parts.rbm.visible().clone());
         Path {
-            base: self.parts.baseline.clone().unwrap_or_else(own_biases),
+            base: self.base(),
             anchors: self.parts.anchors.clone(),
             landmarks: self.parts.landmarks.clone(),
         }
     }
 }
 
-fn plain_schema(columns: usize) -> Schema {
-    Schema { columns, names: None, image: None, coding: Coding::Probability }
-}
-
-/// The units' values for a table, with the observer told how they were got.
-pub(crate) fn encode(schema: &Schema, table: &Table, runtime: &Runtime) -> Result<Arc<Batch>> {
-    let encoded = schema.encode(&table.0)?;
-    encoded.notices.iter().for_each(|notice| runtime.tell(Event::Notice(notice)));
-    Ok(encoded.values)
+/// The stream of estimates that have one right answer for a row with gaps.
+fn gaps_stream(seed: Option<u64>) -> Stream {
+    Stream::new(seed.unwrap_or(0)).child(GAPS_STREAM)
 }

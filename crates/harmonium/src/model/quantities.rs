@@ -1,84 +1,123 @@
 //! The model's own quantities, none of which needs `log Z`.
+//!
+//! Energies are those of the units, so of real columns after their scaling.
 
-use harmonium_kernels::{Batch, Stream};
+use harmonium_core::FreeEnergyParts;
+use harmonium_data::schema::Pick;
+use harmonium_kernels::{Batch, Dataset, Matrix, Stream};
 
+use super::{DRAWING_STREAM, gaps_stream};
 use crate::{Error, ErrorKind, Model, Result, Table};
 
 impl Model {
-    /// The features `p(hⱼ = 1 | v)`, in columns `h0`, `h1`, and so on.
+    /// The features `p(hⱼ = 1 | the known cells)`, in columns `h0`, `h1`, and so on.
     pub fn transform(&self, visible: &Table) -> Result<Table> {
-        let means = self.parts.rbm.hidden_means(&*self.encode(visible)?, &mut self.runtime.pool());
-        Ok(self.hidden_table("h", Batch::Dense(means)))
+        Ok(self.hidden_table("h", Batch::Dense(self.features(visible)?)))
     }
 
-    /// `p(vᵢ = 1 | h)`, in the model's columns.
+    /// The mean of each column given `h`, or for categories the likeliest.
     pub fn inverse_transform(&self, hidden: &Table) -> Result<Table> {
-        let hidden = self.encode_hidden(hidden)?;
-        let means = self.parts.rbm.flipped().hidden_means(&hidden, &mut self.runtime.pool());
-        Ok(self.decode(Batch::Dense(means)))
+        Ok(self.visible_means(&*self.encode_hidden(hidden)?))
     }
 
-    /// The visible means given each row's hidden means.
+    /// [`Self::inverse_transform`] of each row's features.
     pub fn reconstruct(&self, visible: &Table) -> Result<Table> {
-        let means = self.parts.rbm.reconstruct(&*self.encode(visible)?, &mut self.runtime.pool());
-        Ok(self.decode(Batch::Dense(means)))
+        Ok(self.visible_means(&Batch::Dense(self.features(visible)?)))
     }
 
-    /// A draw from `p(h | v)` for each row.
+    /// A draw from `p(h | the known cells)` for each row.
     pub fn sample_hidden(&self, visible: &Table, seed: u64) -> Result<Table> {
-        let (visible, pool) = (self.encode(visible)?, &mut self.runtime.pool());
-        let states = self.parts.rbm.draw_hidden(&visible, Stream::new(seed).child(0), pool);
-        Ok(self.hidden_table("h", Batch::Bits(states)))
+        let (rows, stream) = (self.encode(visible)?, Stream::new(seed));
+        let rows = self.infer(|it, pool, progress| {
+            it.completed(&rows, stream.child(DRAWING_STREAM), pool, progress)
+        })?;
+        Ok(self.hidden_table(
+            "h",
+            self.parts.rbm.draw_hidden(&rows.values, stream.child(0), &mut self.runtime.pool()),
+        ))
     }
 
     /// A draw from `p(v | h)` for each row. It is independent of [`Self::sample_hidden`]'s draws,
     /// even with the same seed.
     pub fn sample_visible(&self, hidden: &Table, seed: u64) -> Result<Table> {
-        let (hidden, pool) = (self.encode_hidden(hidden)?, &mut self.runtime.pool());
-        let states =
-            self.parts.rbm.flipped().draw_hidden(&hidden, Stream::new(seed).child(1), pool);
-        Ok(self.decode(Batch::Bits(states)))
+        let (hidden, stream) = (self.encode_hidden(hidden)?, Stream::new(seed));
+        let states = self.parts.rbm.flipped().draw_hidden(
+            &hidden,
+            stream.child(1),
+            &mut self.runtime.pool(),
+        );
+        Ok(self.decode(states, Pick::Draw(stream.child(DRAWING_STREAM))))
     }
 
-    /// `E(v, h)` for each pair of rows.
+    /// `E(v, h)` for each pair of rows; NaN for a row with gaps.
     pub fn energy(&self, visible: &Table, hidden: &Table) -> Result<Vec<f64>> {
         if visible.rows() != hidden.rows() {
             let (visible, hidden) = (visible.rows(), hidden.rows());
             let message = format!("there are {visible} visible rows, and {hidden} hidden ones");
             return Err(Error::new(ErrorKind::Data, message));
         }
-        let (visible, hidden) = (self.encode(visible)?, self.encode_hidden(hidden)?);
-        Ok(self.parts.rbm.energy(&visible, &hidden, &mut self.runtime.pool()))
+        let (rows, hidden) = (self.encode(visible)?, self.encode_hidden(hidden)?);
+        Ok(if_complete(
+            &rows,
+            self.parts.rbm.energy(&rows.values, &hidden, &mut self.runtime.pool()),
+        ))
     }
 
-    /// `F(v) = −log Σₕ exp(−E(v, h))` for each row: the expected energy minus the entropy.
+    /// `F(v) = −log Σₕ exp(−E(v, h))` for each row, with its missing cells summed out too.
     pub fn free_energy(&self, visible: &Table) -> Result<Vec<f64>> {
-        Ok(self.parts.rbm.free_energy(&*self.encode(visible)?, &mut self.runtime.pool()))
+        self.free_energy_of(&*self.encode(visible)?, None)
     }
 
-    /// The mean of `E(v, h)` under `p(h | v)`, for each row.
+    /// The mean of `E(v, h)` under `p(h | v)`, for each row; NaN for a row with gaps.
     pub fn expected_energy(&self, visible: &Table) -> Result<Vec<f64>> {
-        let parts =
-            self.parts.rbm.free_energy_parts(&*self.encode(visible)?, &mut self.runtime.pool());
-        Ok(parts.iter().map(|parts| parts.expected_energy).collect())
+        Ok(self.part_of(&*self.encode(visible)?, |parts| parts.expected_energy))
     }
 
-    /// The entropy of `p(h | v)`, for each row.
+    /// The entropy of `p(h | v)`, for each row; NaN for a row with gaps. The expected energy minus
+    /// this is the free energy.
     pub fn entropy(&self, visible: &Table) -> Result<Vec<f64>> {
-        let parts =
-            self.parts.rbm.free_energy_parts(&*self.encode(visible)?, &mut self.runtime.pool());
-        Ok(parts.iter().map(|parts| parts.entropy).collect())
+        Ok(self.part_of(&*self.encode(visible)?, |parts| parts.entropy))
     }
 
-    /// Each hidden unit's vote `softplus(cⱼ + v·Wⱼ)`, in columns `expert0`, `expert1`, and so on.
-    /// With `b·v` they add up to `−F(v)`.
+    /// Each hidden unit's vote `softplus(cⱼ + v·Wⱼ)`, in columns `expert0`, `expert1`, and so on;
+    /// missing for a row with gaps. With the visible layer's own term they add up to `−F(v)`.
     pub fn expert_shares(&self, visible: &Table) -> Result<Table> {
-        let shares =
-            self.parts.rbm.expert_shares(&*self.encode(visible)?, &mut self.runtime.pool());
-        Ok(self.hidden_table("expert", Batch::Dense(shares)))
+        Ok(self
+            .hidden_table("expert", Batch::Dense(self.expert_shares_of(&*self.encode(visible)?))))
+    }
+
+    pub(super) fn free_energy_of(&self, rows: &Dataset, seed: Option<u64>) -> Result<Vec<f64>> {
+        self.infer(|it, pool, progress| it.free_energy(rows, gaps_stream(seed), pool, progress))
+    }
+
+    pub(super) fn part_of(&self, rows: &Dataset, part: fn(&FreeEnergyParts) -> f64) -> Vec<f64> {
+        let parts = self.parts.rbm.free_energy_parts(&rows.values, &mut self.runtime.pool());
+        if_complete(rows, parts.iter().map(part).collect())
+    }
+
+    pub(super) fn expert_shares_of(&self, rows: &Dataset) -> Matrix {
+        let mut shares = self.parts.rbm.expert_shares(&rows.values, &mut self.runtime.pool());
+        rows.rows_with_gaps().into_iter().for_each(|row| shares.row_mut(row).fill(f32::NAN));
+        shares
+    }
+
+    fn features(&self, visible: &Table) -> Result<Matrix> {
+        let rows = self.encode(visible)?;
+        self.infer(|it, pool, progress| it.hidden_means(&rows, gaps_stream(None), pool, progress))
+    }
+
+    fn visible_means(&self, hidden: &Batch) -> Table {
+        let means = self.parts.rbm.flipped().hidden_means(hidden, &mut self.runtime.pool());
+        self.decode(Batch::Dense(means), Pick::Mean)
     }
 
     fn hidden_table(&self, prefix: &str, values: Batch) -> Table {
         Table::computed(values, (0..self.hidden_units()).map(|unit| format!("{prefix}{unit}")))
     }
+}
+
+/// A value for each row, but NaN for those with gaps.
+pub(super) fn if_complete(rows: &Dataset, mut values: Vec<f64>) -> Vec<f64> {
+    rows.rows_with_gaps().into_iter().for_each(|row| values[row] = f64::NAN);
+    values
 }

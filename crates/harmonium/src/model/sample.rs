@@ -1,11 +1,16 @@
 //! New rows from the model.
 
 use harmonium_core::engine::{Engine, States};
+use harmonium_core::gaps::{Effort, Inference};
 use harmonium_core::sample::{CHECKED_CHAINS, Ladder, Origin, Sampler, gibbs, survey};
-use harmonium_core::{Path, Progress};
+use harmonium_core::{Path, Progress, Rbm};
+use harmonium_data::Value;
+use harmonium_data::schema::Pick;
 use harmonium_kernels::{Batch, Stream};
 use serde::{Deserialize, Serialize};
 
+use super::DRAWING_STREAM;
+use super::conditions::Conditions;
 use crate::error::{require, require_count};
 use crate::train::MOST_CELLS;
 use crate::{Event, Model, Result, Table, Task};
@@ -42,6 +47,7 @@ pub struct SampleOptions {
     method: SampleMethod,
     gibbs_steps: Option<usize>,
     start: Option<Table>,
+    given: Vec<(String, String)>,
     means: bool,
 }
 
@@ -77,7 +83,15 @@ impl SampleOptions {
         Self { start: rows.into(), ..self }
     }
 
-    /// Gives probabilities instead of a last draw, which makes smoother images.
+    /// Draws only rows that have this value in this column, which is a name or a number from 1.
+    /// Each call adds a condition.
+    #[must_use]
+    pub fn given(mut self, column: &str, value: impl ToString) -> Self {
+        self.given.push((column.to_owned(), value.to_string()));
+        self
+    }
+
+    /// Gives means instead of a last draw, which makes smoother images.
     #[must_use]
     pub fn means(self, means: bool) -> Self {
         Self { means, ..self }
@@ -95,6 +109,29 @@ impl Model {
             1,
             MOST_GIBBS_STEPS,
         )?;
+        let (stream, path) =
+            (Stream::new(options.seed.unwrap_or(0)), self.sampling_path(options.method));
+        let pick =
+            if options.means { Pick::Mean } else { Pick::Draw(stream.child(DRAWING_STREAM)) };
+        if options.given.is_empty() {
+            return Ok(self.decode(self.draw(&self.parts.rbm, &path, count, options)?, pick));
+        }
+        require(options.start.is_none(), "give cells to keep or rows to start from, not both")?;
+        let Conditions { row, numbers } = self.conditions(&options.given)?;
+        let inference = Inference::new(&self.parts.rbm, &path.base, Effort::Full);
+        let given = inference.given(&row, 0);
+        let path = Path { landmarks: path.landmarks.clone(), ..Path::straight(given.base()) };
+        let free = self.draw(&given.rbm, &path, count, options)?;
+        let table = self.decode(Batch::Dense(given.whole_rows(&free)), pick).0;
+        Ok(Table(
+            numbers
+                .into_iter()
+                .fold(table, |table, (at, it)| table.with_constant(at, Value::Number(it))),
+        ))
+    }
+
+    /// The visible values of `count` samples of this machine.
+    fn draw(&self, rbm: &Rbm, path: &Path, count: usize, options: &SampleOptions) -> Result<Batch> {
         let is_tempered = match options.method {
             SampleMethod::Auto => options.start.is_none() && !self.parts.anchors.is_empty(),
             SampleMethod::Gibbs => false,
@@ -105,30 +142,29 @@ impl Model {
             "chains from given rows cannot be tempered",
         )?;
         require(
-            options.method != SampleMethod::Trajectory || !self.parts.anchors.is_empty(),
-            "the model has no stored trajectory; train it with --method trajectory, or sample with pt",
+            options.method != SampleMethod::Trajectory || !path.anchors.is_empty(),
+            "there is no stored trajectory to sample on; train with --method trajectory and give no cells, or sample with pt",
         )?;
 
-        let engine = &mut *self.runtime.engine(self.parts.rbm.clone());
+        let engine = &mut *self.runtime.engine(rbm.clone());
         let stream = Stream::new(options.seed.unwrap_or(0)).child(2);
-        let (path, progress) =
-            (self.sampling_path(options.method), &mut self.runtime.progress(Task::Sampling));
+        let progress = &mut self.runtime.progress(Task::Sampling);
         let states = if is_tempered || (options.start.is_none() && options.gibbs_steps.is_none()) {
-            self.sample_until_mixed(engine, count, options, is_tempered, stream, progress)?
+            self.sample_until_mixed(engine, (path, is_tempered), count, options, stream, progress)?
         } else {
             let start = options.start.as_ref().map(|rows| self.encode(rows)).transpose()?;
-            let origin = start.map_or(Origin::Annealed(&path), Origin::Rows);
+            let origin = start.map_or(Origin::Annealed(path), Origin::Rows);
             let sweeps =
                 options.gibbs_steps.unwrap_or(DEFAULT_STEPS_FROM_ROWS) - usize::from(options.means);
             gibbs(engine, &origin, count, sweeps, stream, progress)?
         };
         progress(1.0)?;
-        Ok(self.decode(if options.means {
-            let hidden = Batch::Bits(states.hidden);
-            Batch::Dense(self.parts.rbm.flipped().hidden_means(&hidden, &mut self.runtime.pool()))
-        } else {
-            Batch::Bits(states.visible)
-        }))
+        if !options.means {
+            return Ok(states.visible);
+        }
+        Ok(Batch::Dense(
+            rbm.flipped().hidden_means(&Batch::Bits(states.hidden), &mut self.runtime.pool()),
+        ))
     }
 
     /// Where each row is after `steps` sweeps, each of which draws `h` given `v` and `v` given `h`.
@@ -148,18 +184,17 @@ impl Model {
     fn sample_until_mixed(
         &self,
         engine: &mut dyn Engine,
+        (path, is_tempered): (&Path, bool),
         count: usize,
         options: &SampleOptions,
-        is_tempered: bool,
         stream: Stream,
         progress: Progress<'_>,
     ) -> Result<States> {
-        let path = self.sampling_path(options.method);
         let ladder = if is_tempered {
-            let lengths = survey(engine, &path, stream.child(0), progress)?;
-            Ladder::spaced(path, &lengths)
+            let lengths = survey(engine, path, stream.child(0), progress)?;
+            Ladder::spaced(path.clone(), &lengths)
         } else {
-            Ladder::plain(&path)
+            Ladder::plain(path)
         };
         let mut sampler = Sampler::new(engine, &ladder, stream.child(1), progress)?;
         if let Some(lag) = options.gibbs_steps {
@@ -171,9 +206,9 @@ impl Model {
         if found.is_none() && !is_tempered && options.method == SampleMethod::Auto {
             return self.sample_until_mixed(
                 engine,
+                (path, true),
                 count,
                 options,
-                true,
                 stream.child(2),
                 progress,
             );

@@ -1,6 +1,7 @@
 //! The theory of contrastive divergence, for a model small enough to enumerate.
 
 use harmonium_core::theory::{self, MOST_UNITS};
+use harmonium_core::units::Kind;
 use serde::Serialize;
 
 use crate::error::{require, require_count};
@@ -36,11 +37,17 @@ impl Model {
         require(units <= MOST_UNITS, rule)?;
         require_count("the number of Gibbs steps", gibbs_steps, 0, MOST_WORK >> units.max(8))?;
         let rows = self.encode(visible)?;
-        if !rows.is_binary() {
-            return Err(Error::new(ErrorKind::Data, "the exact bias needs rows of 0 and 1"));
+        if !rows.values.is_binary()
+            || rows.unknown.is_some()
+            || !self.layout().is_all(Kind::Bernoulli)
+        {
+            return Err(Error::new(
+                ErrorKind::Data,
+                "the exact bias needs binary columns, and complete rows of 0 and 1",
+            ));
         }
         let theory::CdBias { gradient, expectation, bias, bound } =
-            theory::cd_bias(&self.parts.rbm, &rows, gibbs_steps);
+            theory::cd_bias(&self.parts.rbm, &rows.values, gibbs_steps);
         Ok(CdBias { gradient, expectation, bias, bound })
     }
 }

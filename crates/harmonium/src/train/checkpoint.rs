@@ -3,14 +3,13 @@
 use std::sync::Arc;
 
 use harmonium_core::train::{State, Trainer, initial_rbm};
-use harmonium_kernels::Batch;
 
 use super::defaults::{self, Profile};
-use super::{Watch, diagnosis, infer_schema, settings, split};
+use super::{Rows, Watch, diagnosis, settings};
 use crate::error::require;
-use crate::model::encode;
 use crate::{
     Error, ErrorKind, Method, Model, Result, Schedule, Settings, Table, TrainOptions, Training,
+    Validation,
 };
 
 /// A model together with its chains and its optimiser's memory, from which training can go on.
@@ -56,10 +55,11 @@ impl Training {
             ));
         }
         Ok(Checkpoint {
-            model: self.last_model(),
+            // The optimiser goes on from the parameters just as they are.
+            model: self.model_of(self.trainer.engine().rbm(), self.updates()),
             state: self.trainer.state(),
             watch: self.monitor.as_ref().map(|monitor| monitor.watch.clone()).unwrap_or_default(),
-            data: Some(checksum(&self.rows, self.valid.as_deref())),
+            data: Some(self.rows.checksum()),
         })
     }
 
@@ -73,37 +73,33 @@ impl Training {
             return Err(unfit("is only a model, and has no run to resume"));
         };
         settings.require_agreement(options)?;
-        let range = options.range.filter(|&range| range != checkpoint.model.range());
         let image = data.0.image.filter(|&image| Some(image) != parts.schema.image);
         require(
-            range.is_none() && image.is_none(),
-            "the range or the image shape differs from the checkpoint's",
+            image.is_none() && parts.schema.agrees_with(&options.hints),
+            "the range, the image shape or the kind of a column differs from the checkpoint's",
         )?;
-        let (options, runtime) = (
-            options.clone().seed(settings.seed),
-            options.runtime.clone().precision(settings.precision),
-        );
-        let (rows, valid) =
-            split::split(encode(&parts.schema, data, &runtime)?, &parts.schema, &options)?;
-        if checksum(&rows, valid.as_deref()) != stored {
+        let runtime = options.runtime.clone().precision(settings.precision);
+        let options = options.clone().seed(settings.seed).reweight(settings.reweight);
+        let rows = Rows::new(data, Some(&parts.schema), &options)?;
+        if rows.checksum() != stored {
             let message = "the checkpoint is of a run on other rows, or with other rows held out";
             return Err(Error::new(ErrorKind::Data, message));
         }
         let plan = settings.plan(0);
         let (state, best) = (&checkpoint.state, checkpoint.watch.best.as_ref());
-        let is_consistent = settings.check(rows.columns()).is_ok()
-            && (settings.rows, settings.hidden) == (rows.rows(), parts.rbm.shape().1)
+        let is_consistent = settings.check(&rows.layout).is_ok()
+            && (settings.rows, settings.hidden) == (rows.train.rows(), parts.rbm.shape().1)
             && state.updates <= settings.updates
             && best.is_none_or(|(_, point)| *point < parts.learning_curve.len())
             && state.fits(&plan);
         if !is_consistent {
             return Err(unfit("is damaged: its state does not fit its settings"));
         }
-        let mut trainer = Trainer::new(runtime.engine(parts.rbm.clone()), Arc::clone(&rows), plan);
+        let mut trainer =
+            Trainer::new(runtime.engine(parts.rbm.clone()), Arc::clone(&rows.train), plan);
         trainer.restore(state);
-        let first = initial_rbm(&rows, settings.hidden, &settings.plan(0));
-        let mut training =
-            Self::around(trainer, parts.schema.clone(), settings, rows, valid, runtime);
+        let first = initial_rbm(&rows.layout, &rows.train, settings.hidden, &settings.plan(0));
+        let mut training = Self::around(trainer, settings, rows, runtime);
         training.learning_curve.clone_from(&parts.learning_curve);
         training.monitor.iter_mut().for_each(|monitor| monitor.watch = checkpoint.watch.clone());
         Ok(Self { first, ..training })
@@ -112,16 +108,16 @@ impl Training {
     /// Trains on the next part of a stream of rows, going on from `earlier` if there is one.
     ///
     /// Nothing is held out. By default there is one epoch, at a constant rate that is a quarter of
-    /// the usual first one. The baseline and the L2 penalty follow all the rows so far.
+    /// the usual first one. The baseline and the L2 penalty follow all the rows so far, and the
+    /// columns' kinds, scales and categories are those of the first part.
     pub fn streaming(
         earlier: Option<&Checkpoint>,
         data: &Table,
         options: &TrainOptions,
     ) -> Result<Self> {
         let parts = earlier.map(|earlier| &*earlier.model.parts);
-        let schema =
-            parts.map_or_else(|| infer_schema(data, options), |it| Ok(it.schema.clone()))?;
-        let (rows, runtime) = (encode(&schema, data, &options.runtime)?, options.runtime.clone());
+        let (schema, runtime) = (parts.map(|parts| &parts.schema), options.runtime.clone());
+        let rows = Rows::new(data, schema, &options.clone().valid(Validation::Fraction(0.0)))?;
         let hidden = parts.map(|parts| parts.rbm.shape().1).or(options.hidden);
         let rule = "the number of hidden units cannot change once training has begun";
         require(options.hidden.is_none() || options.hidden == hidden, rule)?;
@@ -130,23 +126,24 @@ impl Training {
 
         let first_update = before.map_or(0, |before| before.updates_made);
         let plan = settings.plan(first_update);
-        let rbm =
-            parts.map_or_else(|| initial_rbm(&rows, settings.hidden, &plan), |it| it.rbm.clone());
-        let trainer = Trainer::new(runtime.engine(rbm), Arc::clone(&rows), plan.clone());
-        let mut training = Self::around(trainer, schema, settings, rows, None, runtime);
+        let rbm = parts.map_or_else(
+            || initial_rbm(&rows.layout, &rows.train, settings.hidden, &plan),
+            |it| it.rbm.clone(),
+        );
+        let trainer = Trainer::new(runtime.engine(rbm), Arc::clone(&rows.train), plan.clone());
+        let mut training = Self::around(trainer, settings, rows, runtime);
         if let Some((baseline, before)) =
             parts.and_then(|parts| parts.baseline.as_ref()).zip(before)
         {
-            training.baseline = baseline.extended(before.rows, &training.rows);
+            training.baseline = baseline.extended(before.rows, &training.rows.train);
         }
         if let Some(earlier) = earlier {
             // If the options have changed, chains and optimiser start afresh.
             let mut state =
                 Some(earlier.state.clone()).filter(|state| state.fits(&plan)).unwrap_or_default();
-            state
-                .memory
-                .iter_mut()
-                .for_each(|memory| memory.visible_offsets = training.baseline.means());
+            if let Some(memory) = &mut state.memory {
+                (memory.visible_offsets, memory.fills) = (training.baseline.means(), None);
+            }
             training.trainer.restore(&State { updates: first_update, ..state });
             training.learning_curve.clone_from(&earlier.model.parts.learning_curve);
         }
@@ -158,7 +155,7 @@ impl Training {
 fn streaming_settings(
     options: &TrainOptions,
     before: Option<&Settings>,
-    rows: &Batch,
+    rows: &Rows,
 ) -> Result<Settings> {
     settings::check_combinations(options)?;
     require(
@@ -166,35 +163,19 @@ fn streaming_settings(
         "a stream has no time budget; give epochs or updates for each part",
     )?;
     let (earlier_rows, earlier_updates) = before.map_or((0, 0), |it| (it.rows, it.updates_made));
-    let (profile, all_rows) = (Profile::of(rows, 0), earlier_rows.saturating_add(rows.rows()));
+    let (profile, all_rows) = (Profile::of(rows), earlier_rows.saturating_add(rows.train.rows()));
     let filled = (options.clone())
         .hidden(defaults::hidden(options, &Profile { rows: usize::MAX, ..profile }))
         .epochs(options.epochs.or(options.updates.is_none().then_some(1)))
         .gibbs_steps(options.gibbs_steps.or((options.method != Some(Method::Exact)).then_some(5)))
         .schedule(options.schedule.unwrap_or(Schedule::Constant))
-        .l2(options.l2.unwrap_or(defaults::l2(all_rows)));
+        .l2(options.l2.unwrap_or(defaults::l2(&Profile { rows: all_rows, ..profile })));
     let fresh = defaults::choose(&filled, &profile, 0.0);
-    fresh.check(rows.columns())?;
+    fresh.check(&rows.layout)?;
     Ok(Settings {
         rows: all_rows,
         updates: earlier_updates.saturating_add(fresh.updates),
         learning_rate: options.learning_rate.unwrap_or(fresh.learning_rate / 4.0),
         ..fresh
     })
-}
-
-fn checksum(rows: &Batch, valid: Option<&Batch>) -> u32 {
-    let (mut hasher, mut bytes) = (crc32fast::Hasher::new(), Vec::new());
-    for row in rows.iter().chain(valid.into_iter().flat_map(Batch::iter)) {
-        bytes.clear();
-        row.for_each_nonzero(|column, value| {
-            bytes.extend_from_slice(
-                &((column as u64) << 32 | u64::from(value.to_bits())).to_le_bytes(),
-            );
-        });
-        bytes.push(0xff);
-        hasher.update(&bytes);
-    }
-    hasher.update(&(rows.rows() as u64).to_le_bytes());
-    hasher.finalize()
 }

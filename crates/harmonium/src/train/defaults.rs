@@ -4,9 +4,11 @@
 
 use harmonium_core::engine::{SWEEPS_PER_JUMP, sweep_cost};
 use harmonium_core::likelihood::enumeration_cost;
+use harmonium_core::units::{Kind, Layout};
 use harmonium_kernels::{Batch, Stream};
 
-use crate::{Method, Optimizer, Schedule, Settings, TrainOptions};
+use super::Rows;
+use crate::{Method, Optimizer, Schedule, Settings, Sigma, TrainOptions};
 
 /// The most work that is done unasked: 300,000 sweeps of 100 chains on 784 × 500.
 const MOST_WORK: f64 = 1.6e13;
@@ -16,26 +18,49 @@ const UPDATE_COST: f64 = 4.0;
 const LADDER_COST: f64 = 40.0;
 /// And a jump this many.
 const JUMP_COST: f64 = 12.0;
+/// With fewer held-out rows, there are no trials.
+pub(super) const FEWEST_VALID_ROWS: usize = 30;
+/// So many hidden units are enumerated in an instant, so the likelihood is exact.
+pub(super) const ENUMERABLE: usize = 20;
+/// With more columns, few jumps are accepted.
+const MOST_JUMPING_COLUMNS: usize = 100;
 
 /// What the rules need to know of the training rows.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Profile {
+pub(super) struct Profile<'a> {
     pub rows: usize,
+    pub layout: &'a Layout,
+    /// The columns that are modelled.
     pub columns: usize,
     pub valid_rows: usize,
     /// The variance along the data's first principal axis, which limits the learning rate.
     pub spread: f64,
 }
 
-impl Profile {
-    pub fn of(data: &Batch, valid_rows: usize) -> Self {
-        Self { rows: data.rows(), columns: data.columns(), valid_rows, spread: spread(data) }
+impl<'a> Profile<'a> {
+    pub fn of(Rows { layout, train, valid, .. }: &'a Rows) -> Self {
+        let (columns, valid_rows) =
+            (layout.cells().count(), valid.as_ref().map_or(0, |it| it.rows()));
+        Self { rows: train.rows(), layout, columns, valid_rows, spread: spread(&train.values) }
+    }
+
+    pub fn is_binary(&self) -> bool {
+        self.layout.is_all(Kind::Bernoulli)
+    }
+
+    /// The work of a sweep of 100 chains. Real units have no fixed point, and no sums by flips.
+    pub fn sweep_cost(&self, hidden: usize) -> f64 {
+        sweep_cost((self.layout.units(), hidden), 100) as f64
+            * if self.layout.has(Kind::Gaussian) { 6.0 } else { 1.0 }
     }
 
     /// The sweeps that the data is worth: more as it holds more, up to a limit.
     pub fn sweeps(&self, hidden: usize) -> f64 {
-        let worth = (700.0 * ((self.rows * self.columns) as f64).sqrt()).max(30_000.0);
-        worth.min(MOST_WORK / sweep_cost((self.columns, hidden), 100) as f64)
+        // Mixed tables need more help from trials, which the higher floor makes room for.
+        let wants_trials = !self.is_binary() && self.valid_rows >= FEWEST_VALID_ROWS;
+        let least = if wants_trials { 260_000.0 } else { 30_000.0 };
+        let worth = (700.0 * ((self.rows * self.columns) as f64).sqrt()).max(least);
+        worth.min(MOST_WORK / self.sweep_cost(hidden))
     }
 }
 
@@ -61,9 +86,15 @@ fn spread(data: &Batch) -> f64 {
 }
 
 /// The options, with the gaps filled for a run of about `sweeps` sweeps of 100 chains.
-pub(super) fn choose(options: &TrainOptions, profile: &Profile, sweeps: f64) -> Settings {
+pub(super) fn choose(options: &TrainOptions, profile: &Profile<'_>, sweeps: f64) -> Settings {
     let (rows, hidden) = (profile.rows, hidden(options, profile));
-    let method = options.method.unwrap_or(Method::Pcd);
+    // Tables and protein families come in clusters, whose shares plain chains let swing.
+    let usual = if !profile.is_binary() && profile.columns <= MOST_JUMPING_COLUMNS {
+        Method::Jump
+    } else {
+        Method::Pcd
+    };
+    let method = options.method.unwrap_or(usual);
     let asked_batch_size =
         options.batch_size.unwrap_or(if method == Method::Exact { 1000 } else { 100 });
     let batch_size = asked_batch_size.clamp(1, rows);
@@ -71,7 +102,7 @@ pub(super) fn choose(options: &TrainOptions, profile: &Profile, sweeps: f64) -> 
         Method::Exact => 0,
         Method::Cd => batch_size,
         // They become the landmarks, which must not miss a small mode.
-        Method::Jump => options.chains.unwrap_or(200),
+        Method::Jump if profile.is_binary() || rows >= 5000 => options.chains.unwrap_or(200),
         _ => options.chains.unwrap_or(asked_batch_size.min(rows.max(100))),
     };
     // Longer runs do best to spend on both more updates and more sweeps for each.
@@ -95,12 +126,19 @@ pub(super) fn choose(options: &TrainOptions, profile: &Profile, sweeps: f64) -> 
         chains,
         batch_size,
         centering: options.centering.unwrap_or(true),
-        optimizer: options.optimizer.unwrap_or(Optimizer::Sgd),
+        sigma: profile.layout.has(Kind::Gaussian).then(|| options.sigma.unwrap_or(Sigma::Learn)),
+        reweight: options.reweight,
+        optimizer: options.optimizer.unwrap_or(
+            match profile.is_binary() || options.momentum.is_some() {
+                true => Optimizer::Sgd,
+                false => Optimizer::Adam,
+            },
+        ),
         learning_rate: 0.0,
         schedule: options.schedule.unwrap_or(Schedule::Linear),
         momentum: options.momentum.unwrap_or(0.0),
         l1: options.l1.unwrap_or(0.0),
-        l2: options.l2.unwrap_or(l2(rows)),
+        l2: options.l2.unwrap_or(l2(profile)),
         sparsity: options.sparsity,
         sparsity_cost: options.sparsity_cost.unwrap_or(f64::from(options.sparsity.is_some())),
         seed: options.seed.unwrap_or(0),
@@ -110,25 +148,32 @@ pub(super) fn choose(options: &TrainOptions, profile: &Profile, sweeps: f64) -> 
     let rate =
         learning_rate(&settings, profile) * (asked_batch_size as f64 / 100.0).min(1.0).sqrt();
     settings.learning_rate = options.learning_rate.unwrap_or(two_digits(rate));
-    let affordable = two_digits(sweeps / update_cost(&settings, profile.columns)).max(1.0) as u64;
+    let affordable = two_digits(sweeps / update_cost(&settings, profile.layout)).max(1.0) as u64;
     let asked =
         options.epochs.map(|epochs| epochs.saturating_mul(rows.div_ceil(batch_size) as u64));
     Settings { updates: asked.or(options.updates).unwrap_or(affordable), ..settings }
 }
 
-pub(super) fn hidden(options: &TrainOptions, profile: &Profile) -> usize {
-    let usual = profile.columns.clamp(32, 500).min(profile.rows.max(8));
-    let is_enumerated = options.method == Some(Method::Exact) && profile.columns > 12;
+pub(super) fn hidden(options: &TrainOptions, profile: &Profile<'_>) -> usize {
+    let usual = match profile.layout.units() {
+        units if profile.is_binary() => units.clamp(32, 500),
+        units if units <= 2 * ENUMERABLE => ENUMERABLE,
+        units => (units / 2).min((4 * profile.columns).max(100)).clamp(32, 500),
+    };
+    let usual = usual.min(profile.rows.max(8));
+    let is_enumerated =
+        options.method == Some(Method::Exact) && (profile.columns > 12 || !profile.is_binary());
     options.hidden.unwrap_or(if is_enumerated { 12 } else { usual })
 }
 
 /// The cost of one update, in sweeps of 100 chains.
-pub(super) fn update_cost(settings: &Settings, columns: usize) -> f64 {
-    let shape = (columns, settings.hidden);
+pub(super) fn update_cost(settings: &Settings, layout: &Layout) -> f64 {
+    let shape = (layout.units(), settings.hidden);
     let sampling = settings.gibbs_steps as f64 * settings.chains as f64 / 100.0;
     let model = match settings.method {
         Method::Exact => {
-            enumeration_cost(shape).unwrap_or(0) as f64 / sweep_cost(shape, 100) as f64
+            enumeration_cost(layout, settings.hidden).unwrap_or(0) as f64
+                / sweep_cost(shape, 100) as f64
         }
         Method::Jump => {
             sampling
@@ -141,21 +186,30 @@ pub(super) fn update_cost(settings: &Settings, columns: usize) -> f64 {
     model + UPDATE_COST * (0.5 + settings.batch_size as f64 / 200.0)
 }
 
-fn learning_rate(settings: &Settings, profile: &Profile) -> f64 {
-    if settings.optimizer == Optimizer::Adam {
-        return 0.005;
+fn learning_rate(settings: &Settings, profile: &Profile<'_>) -> f64 {
+    match settings.optimizer {
+        Optimizer::Adam if profile.is_binary() => return 0.005,
+        // Adam moves each weight by about its rate, and a hidden unit's input by the sum of those.
+        Optimizer::Adam => {
+            return (0.03 / profile.spread.max(1.0).sqrt())
+                .min(0.1 / (profile.layout.units() as f64).sqrt());
+        }
+        _ => {}
     }
     let stable = match settings.method {
         // The shares of separate modes are the stiffest thing in a model, and must not swing.
         Method::Trajectory | Method::Jump => 0.2 / profile.spread.max(1.0),
         _ => (1.5 / profile.spread).min(0.3),
     };
+    // As `σ` shrinks, the statistics of real units grow.
+    let stable = stable * if settings.sigma == Some(Sigma::Learn) { 0.1 } else { 1.0 };
     stable * (1.0 - settings.momentum) * if settings.centering { 1.0 } else { 0.25 }
 }
 
 /// A fixed prior on the weights counts for less against more rows. The floor keeps chains mixing.
-pub(super) fn l2(rows: usize) -> f64 {
-    two_digits((3.0 / rows as f64).clamp(2e-4, 0.01))
+pub(super) fn l2(profile: &Profile<'_>) -> f64 {
+    let (prior, floor) = if profile.is_binary() { (3.0, 2e-4) } else { (1.5, 5e-5) };
+    two_digits((prior / profile.rows as f64).clamp(floor, 0.01))
 }
 
 /// Chosen values are rounded, so that they can be read and typed.

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use harmonium_core::likelihood::Estimate;
 use harmonium_core::sample::{Origin, Recall, gibbs};
 use harmonium_core::{Independent, Interrupted, Progress, Rbm};
-use harmonium_kernels::{Batch, Stream};
+use harmonium_kernels::{Dataset, Stream};
 
-use crate::{Runtime, Settings};
+use super::rows::log_weights;
+use crate::{Runtime, Settings, Task};
 
 /// A hidden unit whose mean stays this close to 0, or to 1, on every row says nothing.
 const IDLE: f32 = 0.01;
@@ -19,8 +20,8 @@ const STUCK_CHAINS: usize = 200;
 const FAR_OUT: f64 = 1.5;
 
 /// Warns if over a quarter of the hidden units are dead or saturated.
-pub(super) fn idle_units(rbm: &Rbm, rows: &Batch, runtime: &Runtime) -> Option<String> {
-    let (means, units) = (rbm.hidden_means(rows, &mut runtime.pool()), rbm.shape().1);
+pub(super) fn idle_units(rbm: &Rbm, rows: &Dataset, runtime: &Runtime) -> Option<String> {
+    let (means, units) = (rbm.hidden_means(&rows.values, &mut runtime.pool()), rbm.shape().1);
     let count = |is_idle: fn(f32) -> bool| {
         (0..units)
             .filter(|&unit| (0..means.rows()).all(|row| is_idle(means.row(row)[unit])))
@@ -40,23 +41,30 @@ pub(super) fn idle_units(rbm: &Rbm, rows: &Batch, runtime: &Runtime) -> Option<S
 pub(super) fn overfitting(
     rbm: &Rbm,
     baseline: &Independent,
-    [rows, valid]: [&Batch; 2],
+    rows: [&Dataset; 2],
     held_out_gain: f64,
     runtime: &Runtime,
-) -> Option<String> {
-    let [on_rows, on_valid] = [rows, valid].map(|rows| {
-        let energies = rbm.free_energy(rows, &mut runtime.pool()).into_iter();
-        Estimate::mean_of(&Vec::from_iter(
-            energies.zip(baseline.log_likelihood(rows)).map(|(f, b)| -f - b),
-        ))
+) -> Result<Option<String>, Interrupted> {
+    let [on_rows, on_valid] = rows.map(|rows| {
+        let ours = log_weights(
+            rbm,
+            baseline,
+            rows,
+            &mut runtime.pool(),
+            &mut runtime.progress(Task::Inferring),
+        )?;
+        let gains =
+            ours.into_iter().zip(baseline.log_likelihood(rows)).map(|(ours, theirs)| ours - theirs);
+        Ok(Estimate::over_rows(rows, &Vec::from_iter(gains)))
     });
+    let (on_rows, on_valid) = (on_rows?, on_valid?);
     let gap = on_rows.value - on_valid.value;
-    (gap > held_out_gain.max(1.0) && gap > 3.0 * on_rows.stderr.hypot(on_valid.stderr)).then(|| {
+    Ok((gap > held_out_gain.max(1.0) && gap > 3.0 * on_rows.stderr.hypot(on_valid.stderr)).then(|| {
         format!(
             "the model is overfitting: training rows score {gap:.1} nats above held-out ones; use \
              more rows, a stronger L2 penalty, fewer hidden units or fewer updates"
         )
-    })
+    }))
 }
 
 /// Warns if nothing was held out and the model has room for every value.
@@ -73,13 +81,14 @@ pub(super) fn unchecked_fit(settings: &Settings) -> Option<String> {
 /// Whether plain Gibbs chains from these rows stay in the modes that they start in.
 pub(super) fn has_separate_modes(
     rbm: Rbm,
-    rows: &Arc<Batch>,
+    rows: &Dataset,
     stream: Stream,
     runtime: &Runtime,
     progress: Progress<'_>,
 ) -> Result<bool, Interrupted> {
     let some = stream.child(0).permutation(rows.rows()).into_iter().cycle().take(STUCK_CHAINS);
-    let (engine, origin) = (&mut *runtime.engine(rbm), Origin::Rows(Arc::new(rows.select(some))));
+    let (engine, origin) =
+        (&mut *runtime.engine(rbm), Origin::Rows(Arc::new(rows.select(&Vec::from_iter(some)))));
     let early = gibbs(engine, &origin, STUCK_CHAINS, 1, stream.child(1), progress)?;
     let late = gibbs(engine, &origin, STUCK_CHAINS, STUCK_SWEEPS, stream.child(2), progress)?;
     let recall = Recall::between(&early.visible, &late.visible);

@@ -4,7 +4,7 @@ use harmonium_core::engine::sweep_cost;
 use harmonium_kernels::Stream;
 
 use super::defaults::update_cost;
-use super::{DIAGNOSIS_STREAM, diagnosis, monitor, trials};
+use super::{DIAGNOSIS_STREAM, diagnosis, trials};
 use crate::model::DEFAULT_WORK;
 use crate::{Evaluation, LikelihoodOptions, Method, Model, Result, Task, Training};
 
@@ -28,13 +28,14 @@ impl Training {
     fn confirmed_model(&self) -> Result<Model> {
         let kept = self.model();
         let is_earlier = kept.settings().is_some_and(|it| it.updates_made < self.updates());
-        let Some(valid) = self.valid.as_ref().filter(|_| is_earlier && !self.has_diverged) else {
+        let Some(valid) = self.rows.valid.as_ref().filter(|_| is_earlier && !self.has_diverged)
+        else {
             return Ok(kept);
         };
-        let (last, states) = (self.last_model(), monitor::some_states(valid));
+        let (last, states) = (self.last_model(), self.rows.some_states(valid));
         let steps = SHARE_OF_TRAINING / 4.0
             * self.updates() as f64
-            * update_cost(&self.settings, valid.columns());
+            * update_cost(&self.settings, &self.rows.layout);
         let (stream, mut report) = (
             Stream::new(self.settings.seed).child(DIAGNOSIS_STREAM).child(3),
             self.runtime.progress(Task::Normalizing),
@@ -57,8 +58,8 @@ impl Training {
     /// unmeasured, and its model has no `log Z`.
     pub fn finish(self) -> Result<Trained> {
         let (model, updates) = (self.confirmed_model()?, self.updates());
-        let Self { settings, rows, valid, baseline, runtime, has_diverged, .. } = self;
-        let (rbm, states) = (&model.parts.rbm, monitor::some_states(&rows));
+        let Self { settings, rows, baseline, runtime, has_diverged, .. } = self;
+        let (rbm, states) = (&model.parts.rbm, rows.some_states(&rows.train));
         let mut warnings = Vec::new();
         if has_diverged {
             let (cause, kept) = (
@@ -69,26 +70,26 @@ impl Training {
         }
         warnings.extend(diagnosis::idle_units(rbm, &states, &runtime));
         warnings.extend(diagnosis::unchecked_fit(&settings));
-        if valid.is_none() && !settings.early_stopping {
+        if rows.valid.is_none() && !settings.early_stopping {
             return Ok(Trained { model, evaluation: None, warnings });
         }
 
-        let sweeps = SHARE_OF_TRAINING * updates as f64 * update_cost(&settings, rows.columns());
+        let sweeps = SHARE_OF_TRAINING * updates as f64 * update_cost(&settings, &rows.layout);
         let work =
             ((sweeps.max(2000.0) * sweep_cost(rbm.shape(), 100) as f64) as u64).min(DEFAULT_WORK);
         let options = LikelihoodOptions::new();
         let mut evaluation = None;
-        if let Some(valid) = &valid {
+        if let Some(valid) = &rows.valid {
             let found = model.evaluate_encoded(valid, &options, work)?;
             let (gain, valid) =
-                (found.log_likelihood - found.baseline.log_likelihood, monitor::some_states(valid));
+                (found.log_likelihood - found.baseline.log_likelihood, rows.some_states(valid));
             warnings.extend(diagnosis::overfitting(
                 rbm,
                 &baseline,
                 [&states, &valid],
                 gain,
                 &runtime,
-            ));
+            )?);
             warnings.extend(found.warnings.iter().cloned());
             evaluation = Some(found);
         } else {
@@ -97,7 +98,13 @@ impl Training {
         let (stream, mut report) =
             (Stream::new(settings.seed).child(DIAGNOSIS_STREAM), runtime.progress(Task::Sampling));
         if matches!(settings.method, Method::Cd | Method::Pcd)
-            && diagnosis::has_separate_modes(rbm.clone(), &rows, stream, &runtime, &mut report)?
+            && diagnosis::has_separate_modes(
+                rbm.clone(),
+                &rows.train,
+                stream,
+                &runtime,
+                &mut report,
+            )?
         {
             warnings.push(diagnosis::NOT_MIXING.to_owned());
         }

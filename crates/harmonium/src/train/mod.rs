@@ -6,28 +6,26 @@ mod diagnosis;
 mod finish;
 mod monitor;
 mod options;
+mod rows;
 mod settings;
-mod split;
 mod trials;
 
 use std::fmt;
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 pub use checkpoint::Checkpoint;
 pub use finish::Trained;
 use harmonium_core::train::{Halt, Trainer};
 use harmonium_core::{Independent, Interrupted, Path, Rbm};
-use harmonium_data::Schema;
-use harmonium_kernels::Batch;
 pub use monitor::CurvePoint;
 use monitor::Monitor;
 pub(crate) use monitor::Watch;
-pub use options::{TrainOptions, Validation};
+pub use options::{Sigma, TrainOptions, Validation};
+use rows::Rows;
 pub(crate) use settings::MOST_CELLS;
 pub use settings::Settings;
 
-use crate::error::require;
-use crate::model::{Parts, encode};
+use crate::model::{Parts, describe};
 use crate::{Event, Model, Result, Runtime, Table, Task};
 
 // Children of the seed. The trainer's own are the first few.
@@ -39,12 +37,10 @@ const DIAGNOSIS_STREAM: u64 = u64::MAX - 3;
 /// A run of training that the caller steps. [`Model::train`] does it all at once.
 pub struct Training {
     trainer: Trainer,
-    schema: Schema,
     settings: Settings,
     /// The updates that were made before this run, on other rows.
     first_update: u64,
-    rows: Arc<Batch>,
-    valid: Option<Arc<Batch>>,
+    rows: Rows,
     baseline: Independent,
     monitor: Option<Monitor>,
     /// The updates that the monitor has seen.
@@ -57,7 +53,7 @@ pub struct Training {
 }
 
 impl Model {
-    /// Trains a model on a table of zeros and ones, or of probabilities. Warnings go to the observer.
+    /// Trains a model on a table. Warnings go to the observer.
     pub fn train(data: &Table, options: &TrainOptions) -> Result<Self> {
         let mut training = Training::new(data, options)?;
         while training.step()? {}
@@ -72,36 +68,26 @@ impl Training {
     /// those can help.
     pub fn new(data: &Table, options: &TrainOptions) -> Result<Self> {
         settings::check_combinations(options)?;
-        let schema = infer_schema(data, options)?;
-        let (rows, valid) =
-            split::split(encode(&schema, data, &options.runtime)?, &schema, options)?;
-        let settings = trials::settle(options, &rows, valid.as_ref())?;
-        settings.check(rows.columns())?;
+        let rows = Rows::new(data, None, options)?;
+        options.runtime.tell(Event::Columns(&describe(&rows.schema)));
+        let settings = trials::settle(options, &rows)?;
+        settings.check(&rows.layout)?;
         let trainer = trials::new_trainer(&settings, &rows, &options.runtime);
-        Ok(Self::around(trainer, schema, settings, rows, valid, options.runtime.clone()))
+        Ok(Self::around(trainer, settings, rows, options.runtime.clone()))
     }
 
-    fn around(
-        trainer: Trainer,
-        schema: Schema,
-        settings: Settings,
-        rows: Arc<Batch>,
-        valid: Option<Arc<Batch>>,
-        runtime: Runtime,
-    ) -> Self {
+    fn around(trainer: Trainer, settings: Settings, rows: Rows, runtime: Runtime) -> Self {
         let first = trainer.engine().rbm();
         Self {
-            baseline: Independent::fit(first.visible(), &rows),
-            monitor: valid.as_ref().map(|valid| Monitor::new(&settings, &rows, valid)),
+            baseline: Independent::fit(&rows.layout, &rows.train),
+            monitor: Monitor::new(&settings, &rows),
             observed: trainer.updates(),
             first_update: 0,
             learning_curve: Vec::new(),
             has_diverged: false,
             trainer,
-            schema,
             settings,
             rows,
-            valid,
             first,
             runtime,
         }
@@ -178,18 +164,20 @@ impl Training {
                 .filter(|_| self.settings.early_stopping)
                 .and_then(|it| it.better_than_last(curve))
         };
-        earlier
-            .map_or_else(|| self.last_model(), |(rbm, updates)| self.model_of(rbm.clone(), updates))
+        earlier.map_or_else(
+            || self.last_model(),
+            |(rbm, updates)| self.model_of(rbm.clone().with_zero_sums(), updates),
+        )
     }
 
     fn last_model(&self) -> Model {
-        self.model_of(self.trainer.engine().rbm(), self.updates())
+        self.model_of(self.trainer.engine().rbm().with_zero_sums(), self.updates())
     }
 
     fn model_of(&self, rbm: Rbm, updates_made: u64) -> Model {
         let Path { anchors, landmarks, .. } = self.trainer.path(self.baseline.clone());
         let parts = Parts {
-            schema: self.schema.clone(),
+            schema: self.rows.schema.clone(),
             rbm,
             baseline: Some(self.baseline.clone()),
             anchors,
@@ -200,14 +188,6 @@ impl Training {
         };
         Model::new(parts, self.runtime.clone())
     }
-}
-
-fn infer_schema(data: &Table, options: &TrainOptions) -> Result<Schema> {
-    if let Some((low, high)) = options.range {
-        let rule = format_args!("the range must go from low to high, not from {low} to {high}");
-        require(low < high && (high - low).is_finite(), rule)?;
-    }
-    Ok(Schema::infer(&data.0, options.range)?)
 }
 
 impl fmt::Debug for Training {

@@ -7,20 +7,19 @@ use std::sync::Arc;
 
 use harmonium_core::engine::sweep_cost;
 use harmonium_core::likelihood::{
-    Annealing, Estimate, Population, enumeration_cost, exact_log_z, track_log_z,
+    Annealing, Estimate, Population, exact_cost, exact_log_z, track_log_z,
 };
 use harmonium_core::train::Trainer;
 use harmonium_core::{Independent, Interrupted, Progress, Rbm};
-use harmonium_kernels::{Batch, Pool, Stream};
+use harmonium_kernels::{Dataset, Pool, Stream};
 use serde::{Deserialize, Serialize};
 
 use super::defaults::update_cost;
+use super::rows::{Rows, log_weights, mean_log_jacobian};
 use crate::Settings;
-use crate::model::as_states;
 
 const POINTS: u64 = 20;
 const ITERATES_PER_POINT: u64 = 8;
-const MOST_ROWS: usize = 2000;
 const CHAINS: usize = 100;
 /// Steps of tracking, for each sweep's worth of training. A step costs about two and a half sweeps.
 const STEPS_PER_SWEEP: f64 = 0.025;
@@ -54,7 +53,9 @@ pub(crate) struct Watch {
 
 pub(super) struct Monitor {
     /// Held-out rows and training rows, as states.
-    rows: [Arc<Batch>; 2],
+    rows: [Arc<Dataset>; 2],
+    /// What their means lack to be in the table's own units.
+    log_jacobians: [f64; 2],
     interval: u64,
     total: u64,
     steps: usize,
@@ -62,26 +63,21 @@ pub(super) struct Monitor {
     pub watch: Watch,
 }
 
-/// Up to a few thousand of the rows, as states.
-pub(super) fn some_states(rows: &Batch) -> Arc<Batch> {
-    as_states(
-        &Arc::new(rows.select((0..rows.rows()).step_by(rows.rows().div_ceil(MOST_ROWS)))),
-        None,
-    )
-}
-
 impl Monitor {
-    pub fn new(settings: &Settings, rows: &Batch, valid: &Batch) -> Self {
+    /// There is none without held-out rows.
+    pub fn new(settings: &Settings, rows: &Rows) -> Option<Self> {
+        let measured = [rows.valid.as_ref()?, &rows.train].map(|it| rows.some_states(it));
         let interval = settings.updates.div_ceil(POINTS);
-        let steps = STEPS_PER_SWEEP * interval as f64 * update_cost(settings, rows.columns());
-        Self {
-            rows: [valid, rows].map(some_states),
+        let steps = STEPS_PER_SWEEP * interval as f64 * update_cost(settings, &rows.layout);
+        Some(Self {
+            log_jacobians: measured.each_ref().map(|it| mean_log_jacobian(it)),
+            rows: measured,
             interval,
             total: settings.updates,
             steps: (steps as usize).clamp(FEWEST_STEPS, 1 << 20),
             stream: Stream::new(settings.seed).child(super::TRACKING_STREAM),
             watch: Watch::default(),
-        }
+        })
     }
 
     /// Looks at the run after an update, and adds a point to the curve if one is due.
@@ -111,8 +107,13 @@ impl Monitor {
         }
 
         let pool = &mut Pool::new(engine.threads());
+        let mut means = self.log_jacobians;
+        for (mean, rows) in means.iter_mut().zip(&self.rows) {
+            *mean +=
+                Estimate::over_rows(rows, &log_weights(&rbm, base, rows, pool, progress)?).value;
+        }
         let tracking_cost = (3 * self.steps * sweep_cost(rbm.shape(), CHAINS)) as u64;
-        let log_z = if enumeration_cost(rbm.shape())
+        let log_z = if exact_cost(rbm.visible().layout(), rbm.shape().1)
             .is_some_and(|cost| cost <= tracking_cost.max(1 << 31))
         {
             Estimate::exactly(exact_log_z(&rbm, pool, progress)?)
@@ -135,10 +136,7 @@ impl Monitor {
             self.watch.population = Some(population);
             log_z
         };
-        let [log_likelihood, training_log_likelihood] = self
-            .rows
-            .each_ref()
-            .map(|rows| -Estimate::mean_of(&rbm.free_energy(rows, pool)).value - log_z.value);
+        let [log_likelihood, training_log_likelihood] = means.map(|mean| mean - log_z.value);
         if self
             .watch
             .best
@@ -165,7 +163,8 @@ impl Monitor {
         let Some(bar) = others.max_by(|a, b| a.log_likelihood.total_cmp(&b.log_likelihood)) else {
             return false;
         };
-        curve[best..].iter().rev().take_while(|point| is_clearly_below(point, bar, 0.005)).count()
+        let margin = 0.005 * (bar.log_likelihood - self.log_jacobians[0]).abs();
+        curve[best..].iter().rev().take_while(|point| is_clearly_below(point, bar, margin)).count()
             >= PATIENCE
     }
 
@@ -176,8 +175,8 @@ impl Monitor {
     }
 }
 
-/// Whether `later` is lower by more than the tracking between the two can explain, and by `share`.
-fn is_clearly_below(later: &CurvePoint, best: &CurvePoint, share: f64) -> bool {
+/// Whether `later` is lower by more than the tracking between the two can explain, and by `margin`.
+fn is_clearly_below(later: &CurvePoint, best: &CurvePoint, margin: f64) -> bool {
     let drift = (later.log_z_stderr.powi(2) - best.log_z_stderr.powi(2)).max(0.0).sqrt();
-    best.log_likelihood - later.log_likelihood > (2.0 * drift).max(-share * best.log_likelihood)
+    best.log_likelihood - later.log_likelihood > (2.0 * drift).max(margin)
 }

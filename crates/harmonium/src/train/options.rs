@@ -2,7 +2,21 @@
 
 use std::time::Duration;
 
-use crate::{Method, Optimizer, Runtime, Schedule, Table};
+use harmonium_data::schema::Hints;
+use serde::{Deserialize, Serialize};
+
+use crate::{ColumnKind, DataKind, Method, Optimizer, Runtime, Schedule, Table};
+
+/// What becomes of the `σ` of Gaussian units, which see their columns standardised.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Sigma {
+    /// It is learned, down to a twentieth.
+    Learn,
+    /// It stays 1.
+    Fixed,
+}
 
 /// The rows on which training measures the model.
 #[derive(Clone, Debug)]
@@ -22,7 +36,9 @@ pub enum Validation {
 #[must_use]
 pub struct TrainOptions {
     pub(super) hidden: Option<usize>,
-    pub(super) range: Option<(f32, f32)>,
+    pub(super) hints: Hints,
+    pub(super) sigma: Option<Sigma>,
+    pub(super) reweight: Option<f64>,
     pub(super) valid: Option<Validation>,
     pub(super) epochs: Option<u64>,
     pub(super) updates: Option<u64>,
@@ -55,9 +71,40 @@ impl TrainOptions {
         Self { hidden: units.into(), ..self }
     }
 
-    /// The values in the table that stand for 0 and 1. The model keeps this scale.
-    pub fn range(self, range: impl Into<Option<(f32, f32)>>) -> Self {
-        Self { range: range.into(), ..self }
+    /// The kind of data.
+    pub fn kind(mut self, kind: impl Into<Option<DataKind>>) -> Self {
+        self.hints.kind = kind.into();
+        self
+    }
+
+    /// The kind of one column, by its name or its number from 1. Each call adds one.
+    pub fn column(mut self, column: &str, kind: ColumnKind) -> Self {
+        self.hints.columns.push((column.to_owned(), kind));
+        self
+    }
+
+    /// The values in binary data that stand for 0 and 1. The model keeps this scale.
+    pub fn range(mut self, range: impl Into<Option<(f32, f32)>>) -> Self {
+        self.hints.range = range.into();
+        self
+    }
+
+    /// Whether real columns are made uncorrelated first (default: for [`DataKind::Real`] with up to
+    /// 64 columns and ten complete rows for each, unless they are images).
+    pub fn whitening(mut self, whitening: impl Into<Option<bool>>) -> Self {
+        self.hints.whitening = whitening.into();
+        self
+    }
+
+    /// What becomes of the `σ` of Gaussian units (default: it is learned).
+    pub fn sigma(self, sigma: impl Into<Option<Sigma>>) -> Self {
+        Self { sigma: sigma.into(), ..self }
+    }
+
+    /// Weighs each sequence by 1 over the number that agree with it in at least this share of the
+    /// sites, as in 0.8 (default: no such weights).
+    pub fn reweight(self, identity: impl Into<Option<f64>>) -> Self {
+        Self { reweight: identity.into(), ..self }
     }
 
     /// The held-out rows (default: a tenth, at most 1,000, and none of fewer than 30 rows).
@@ -80,7 +127,8 @@ impl TrainOptions {
         Self { time: time.into(), ..self }
     }
 
-    /// Where the model's samples come from (default: PCD, or with jumps if that does better).
+    /// Where the model's samples come from (default: PCD, with jumps for tables and
+    /// wherever those do better).
     pub fn method(self, method: impl Into<Option<Method>>) -> Self {
         Self { method: method.into(), ..self }
     }
@@ -105,7 +153,7 @@ impl TrainOptions {
         Self { centering: centering.into(), ..self }
     }
 
-    /// How gradients become steps (default: SGD).
+    /// How gradients become steps (default: SGD for binary columns alone, and otherwise Adam).
     pub fn optimizer(self, optimizer: impl Into<Option<Optimizer>>) -> Self {
         Self { optimizer: optimizer.into(), ..self }
     }

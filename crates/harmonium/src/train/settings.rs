@@ -4,10 +4,11 @@ use harmonium_core::engine::Sparsity;
 use harmonium_core::likelihood::enumeration_cost;
 use harmonium_core::sample::Ladder;
 use harmonium_core::train::Plan;
+use harmonium_core::units::Layout;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{require, require_count};
-use crate::{Method, Optimizer, Precision, Result, Schedule, TrainOptions};
+use crate::{Method, Optimizer, Precision, Result, Schedule, Sigma, TrainOptions};
 
 /// The most weights, or values of a batch or of the chains: a gigabyte in `f32`.
 pub(crate) const MOST_CELLS: usize = 1 << 28;
@@ -41,6 +42,10 @@ pub struct Settings {
     pub batch_size: usize,
     /// Whether the gradient was centered.
     pub centering: bool,
+    /// What became of `σ`, if there are Gaussian units.
+    pub sigma: Option<Sigma>,
+    /// The identity by which sequences were reweighted.
+    pub reweight: Option<f64>,
     /// How gradients became steps.
     pub optimizer: Optimizer,
     /// The first update's rate.
@@ -86,6 +91,8 @@ impl Settings {
                 differs(options.batch_size.map(|it| it.min(self.rows)), self.batch_size),
             ),
             ("centering", differs(options.centering, self.centering)),
+            ("sigma", differs(options.sigma.map(Some), self.sigma)),
+            ("reweight", differs(options.reweight.map(Some), self.reweight)),
             ("optimizer", differs(options.optimizer, self.optimizer)),
             ("learning_rate", differs(options.learning_rate, self.learning_rate)),
             ("schedule", differs(options.schedule, self.schedule)),
@@ -107,17 +114,18 @@ impl Settings {
         })
     }
 
-    pub(super) fn check(&self, columns: usize) -> Result<()> {
+    pub(super) fn check(&self, layout: &Layout) -> Result<()> {
+        let columns = layout.units();
         // Storage is padded, so a narrow table does not make room for more hidden units.
         require_count("the number of hidden units", self.hidden, 1, MOST_CELLS / columns.max(32))?;
         let most_rows = (MOST_CELLS / (columns + self.hidden).max(64)).max(100);
         require_count("the batch size", self.batch_size, 1, most_rows)?;
         if self.method == Method::Exact {
-            let is_small = enumeration_cost((columns, self.hidden))
-                .is_some_and(|cost| cost <= MOST_EXACT_COST);
+            let is_small =
+                enumeration_cost(layout, self.hidden).is_some_and(|cost| cost <= MOST_EXACT_COST);
             require(
                 is_small,
-                "exact training needs a layer of at most about 20 units; lower --hidden",
+                "exact training needs a layer of at most about 20 binary units; lower --hidden",
             )?;
         } else {
             let rungs = if self.method.is_tempered() { Ladder::MOST_RUNGS } else { 1 };
@@ -154,6 +162,7 @@ impl Settings {
             learning_rate: self.learning_rate as f32,
             schedule: self.schedule,
             centering: self.centering,
+            learns_sigma: self.sigma == Some(Sigma::Learn),
             l1: self.l1 as f32,
             l2: self.l2 as f32,
             sparsity: self.sparsity.map(|target| Sparsity { target: target as f32, cost }),

@@ -3,15 +3,16 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use harmonium_core::engine::sweep_cost;
-use harmonium_core::likelihood::{Annealing, Estimate, annealed_log_z, reverse_log_z};
+use harmonium_core::likelihood::{
+    Annealing, Estimate, annealed_log_z, exact_cost, exact_log_z, reverse_log_z,
+};
 use harmonium_core::train::{Halt, Trainer, initial_rbm};
 use harmonium_core::{Independent, Interrupted, Path, Progress, Rbm};
-use harmonium_kernels::{Batch, Stream};
+use harmonium_kernels::{Dataset, Stream};
 
-use super::defaults::{self, Profile, two_digits};
+use super::defaults::{self, ENUMERABLE, FEWEST_VALID_ROWS, Profile, two_digits};
 use super::diagnosis::has_separate_modes;
-use crate::model::as_states;
+use super::rows::{Rows, log_weights, mean_log_jacobian};
 use crate::{Event, Method, Result, Runtime, Settings, Task, TrainOptions};
 
 /// A trial gets this share of the sweeps that the real run does.
@@ -23,17 +24,20 @@ const FEWEST_TRIAL_EPOCHS: f64 = 15.0;
 const FEWEST_TRIAL_UPDATES: u64 = 1000;
 /// A smaller gain, in nats, is noise.
 const LEAST_GAIN: f64 = 0.02;
+/// A model whose likelihood can only be estimated must gain this much.
+const PRICE_OF_EXACTNESS: f64 = 0.5;
 const JUMP_TRIAL_LENGTH: f64 = 3.0;
 const JUMP_HANDICAP: f64 = 0.05;
+/// What 2²⁰ states cost under a narrow table: about a tenth of a second.
+const QUICK_ENUMERATION: u64 = 1 << 36;
 const LANDMARKS: usize = 128;
-const FEWEST_VALID_ROWS: usize = 30;
 /// Of a time budget, this share goes to updates, and the rest to measuring.
 const SHARE_OF_TIME: f64 = 0.75;
 
 struct Trials<'a> {
-    rows: &'a Arc<Batch>,
-    valid: Arc<Batch>,
-    profile: Profile,
+    rows: &'a Rows,
+    valid: Arc<Dataset>,
+    profile: Profile<'a>,
     sweeps: f64,
     runtime: &'a Runtime,
     count: f64,
@@ -49,15 +53,11 @@ struct Outcome {
 }
 
 /// The settings of the real run.
-pub(super) fn settle(
-    options: &TrainOptions,
-    rows: &Arc<Batch>,
-    valid: Option<&Arc<Batch>>,
-) -> Result<Settings> {
-    let profile = Profile::of(rows, valid.map_or(0, |valid| valid.rows()));
+pub(super) fn settle(options: &TrainOptions, rows: &Rows) -> Result<Settings> {
+    let profile = Profile::of(rows);
     let mut sweeps = profile.sweeps(defaults::hidden(options, &profile));
     let first = defaults::choose(options, &profile, sweeps);
-    first.check(profile.columns)?;
+    first.check(&rows.layout)?;
     if let Some(time) = options.time {
         sweeps = SHARE_OF_TIME * time.as_secs_f64() * sweeps_per_second(options, &first, rows)?;
     }
@@ -66,13 +66,13 @@ pub(super) fn settle(
         && trial.epochs() >= FEWEST_TRIAL_EPOCHS
         && trial.updates >= FEWEST_TRIAL_UPDATES
         && profile.valid_rows >= FEWEST_VALID_ROWS;
-    let Some(valid) = valid.filter(|_| is_informative) else {
+    let Some(valid) = rows.valid.as_ref().filter(|_| is_informative) else {
         return Ok(defaults::choose(options, &profile, sweeps));
     };
     if options.time.is_some() {
         sweeps /= 1.0 + 1.5 * USUAL_TRIALS * TRIAL_SHARE;
     }
-    let (valid, runtime) = (as_states(valid, None), &options.runtime);
+    let (valid, runtime) = (rows.some_states(valid), &options.runtime);
     let mut trials = Trials {
         rows,
         valid,
@@ -84,17 +84,13 @@ pub(super) fn settle(
     };
     let best = trials.search(options)?;
     runtime.progress(Task::Tuning)(1.0)?;
-    let cost = |hidden| sweep_cost((profile.columns, hidden), 1) as f64;
-    sweeps *= cost(first.hidden) / cost(defaults::hidden(&best, &profile));
+    sweeps *=
+        profile.sweep_cost(first.hidden) / profile.sweep_cost(defaults::hidden(&best, &profile));
     Ok(defaults::choose(&best, &profile, sweeps))
 }
 
 /// This machine's speed, from the start of a run.
-fn sweeps_per_second(
-    options: &TrainOptions,
-    settings: &Settings,
-    rows: &Arc<Batch>,
-) -> Result<f64> {
+fn sweeps_per_second(options: &TrainOptions, settings: &Settings, rows: &Rows) -> Result<f64> {
     // A ladder starts short and grows, so its cost is estimated from that of plain chains.
     let method = if settings.method.is_tempered() { Method::Pcd } else { settings.method };
     let settings = &Settings { method, ..settings.clone() };
@@ -110,13 +106,17 @@ fn sweeps_per_second(
             Ok(_) => report(0.0)?,
         }
     }
-    Ok(trainer.updates() as f64 * defaults::update_cost(settings, rows.columns())
+    Ok(trainer.updates() as f64 * defaults::update_cost(settings, &rows.layout)
         / start.elapsed().as_secs_f64())
 }
 
-pub(super) fn new_trainer(settings: &Settings, rows: &Arc<Batch>, runtime: &Runtime) -> Trainer {
+pub(super) fn new_trainer(settings: &Settings, rows: &Rows, runtime: &Runtime) -> Trainer {
     let plan = settings.plan(0);
-    Trainer::new(runtime.engine(initial_rbm(rows, settings.hidden, &plan)), Arc::clone(rows), plan)
+    Trainer::new(
+        runtime.engine(initial_rbm(&rows.layout, &rows.train, settings.hidden, &plan)),
+        Arc::clone(&rows.train),
+        plan,
+    )
 }
 
 impl Trials<'_> {
@@ -142,12 +142,12 @@ impl Trials<'_> {
             };
             self.climb(&mut best, 2, slower)?;
         }
-        if self.has_modes && given.method.is_none() {
+        if self.has_modes && given.method.is_none() && best.settings.method == Method::Pcd {
             // Jumps need a gentle rate, so their trial is longer. They also win a near tie, since a
             // plain run that gets the modes' shares right does so by luck.
             self.sweeps *= JUMP_TRIAL_LENGTH;
             let jumping = self.run(given.clone().method(Method::Jump))?;
-            if jumping.score > best.score * (1.0 + JUMP_HANDICAP) {
+            if jumping.score > best.score - JUMP_HANDICAP * best.score.abs() {
                 return Ok(jumping.options);
             }
         }
@@ -163,7 +163,12 @@ impl Trials<'_> {
     ) -> Result<bool> {
         for taken in 0..most {
             let outcome = self.run(step(best))?;
-            if outcome.score <= best.score + LEAST_GAIN {
+            let loses_exactness = best.settings.hidden <= ENUMERABLE
+                && outcome.settings.hidden > ENUMERABLE
+                && !self.profile.is_binary();
+            if outcome.score
+                <= best.score + if loses_exactness { PRICE_OF_EXACTNESS } else { LEAST_GAIN }
+            {
                 return Ok(taken > 0);
             }
             *best = outcome;
@@ -193,27 +198,27 @@ impl Trials<'_> {
             let progress = &mut |_| report(done);
             let (rbm, stream) =
                 (trainer.engine().rbm(), Stream::new(settings.seed).child(super::DIAGNOSIS_STREAM));
-            self.has_modes |=
-                is_first && has_separate_modes(rbm, self.rows, stream, self.runtime, progress)?;
+            self.has_modes |= is_first
+                && has_separate_modes(rbm, &self.rows.train, stream, self.runtime, progress)?;
             score = self.score(&trainer, settings.seed, progress)?;
         }
         let Settings { hidden, learning_rate, l2, method, .. } = settings;
-        let method = format!("{method:?}").to_lowercase();
+        let (method, shown) =
+            (format!("{method:?}").to_lowercase(), score + mean_log_jacobian(&self.valid));
         self.runtime.tell(Event::Trial(&format!(
-            "{method}, {hidden} hidden, rate {learning_rate}, L2 {l2}: held-out log-likelihood {score:.2}"
+            "{method}, {hidden} hidden, rate {learning_rate}, L2 {l2}: held-out log-likelihood {shown:.2}"
         )));
         Ok(Outcome { options, settings, score })
     }
 
     fn score(&self, trainer: &Trainer, seed: u64, progress: Progress<'_>) -> Result<f64> {
         let (rbm, stream) = (trainer.engine().rbm(), Stream::new(seed).child(super::TRIAL_STREAM));
-        let mut path = trainer.path(Independent::fit(rbm.visible(), self.rows));
+        let mut path = trainer.path(Independent::fit(&self.rows.layout, &self.rows.train));
         if self.has_modes {
             // Without jumps, annealing would misjudge the modes' weights, whatever the method was.
-            let some = self
-                .rows
-                .select((0..LANDMARKS).map(|at| stream.child(2).below(at, self.rows.rows())));
-            path.landmarks = rbm.draw_hidden(&some, stream.child(3), &mut self.runtime.pool());
+            let rows = &self.rows.train.values;
+            let some = rows.select((0..LANDMARKS).map(|at| stream.child(2).below(at, rows.rows())));
+            path.landmarks = rbm.draw_hidden_bits(&some, stream.child(3), &mut self.runtime.pool());
         }
         cautious_log_likelihood(
             rbm,
@@ -227,20 +232,27 @@ impl Trials<'_> {
     }
 }
 
-/// The mean log-likelihood of `states` by the less flattering direction of AIS, in about so many steps.
+/// The mean log-likelihood of the units' `states` by the less flattering direction of AIS, in about so many steps, or
+/// exactly if that is quick.
 pub(super) fn cautious_log_likelihood(
     rbm: Rbm,
     path: &Path,
-    states: &Arc<Batch>,
+    states: &Dataset,
     steps: f64,
     stream: Stream,
     runtime: &Runtime,
     progress: Progress<'_>,
 ) -> Result<f64> {
-    let free_energy = Estimate::mean_of(&rbm.free_energy(states, &mut runtime.pool())).value;
+    let log_weights = log_weights(&rbm, &path.base, states, &mut runtime.pool(), progress)?;
+    let unnormalized = Estimate::over_rows(states, &log_weights).value;
+    if exact_cost(rbm.visible().layout(), rbm.shape().1)
+        .is_some_and(|cost| cost <= QUICK_ENUMERATION)
+    {
+        return Ok(unnormalized - exact_log_z(&rbm, &mut runtime.pool(), progress)?);
+    }
     let run = Annealing { chains: 100, steps: steps.clamp(100.0, 4000.0) as usize };
     let engine = &mut *runtime.engine(rbm);
     let forward = annealed_log_z(engine, path, run, stream.child(0), progress)?.log.value;
     let reverse = reverse_log_z(engine, path, states, run, stream.child(1), progress)?.value;
-    Ok(-free_energy - forward.max(reverse))
+    Ok(unnormalized - forward.max(reverse))
 }

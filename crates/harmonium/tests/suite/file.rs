@@ -79,7 +79,7 @@ fn each_kind_of_damage_is_named() {
         (edited(&bytes, "/layers/0/visible/0/units", json!(5)), "one visible unit for each column"),
         (edited(&bytes, "/schema/names", json!(["a"])), "one name for each column"),
         (edited(&bytes, "/schema/image", json!([3, 3])), "image shape"),
-        (edited(&bytes, "/schema/coding", json!({"kind": "range", "low": 1, "high": 1})), "range"),
+        (edited(&bytes, "/schema/coding/scale", json!({"range": [1, 1]})), "range"),
         (edited(&bytes, "/schema", json!(null)), "metadata is damaged"),
     ] {
         let error = Model::from_bytes(&damaged).unwrap_err();
@@ -106,4 +106,23 @@ fn weights_changed_on_purpose_open_without_the_old_log_z() {
     let unchecked = edited(&trained().to_bytes().unwrap(), "/checksum", Value::Null);
     let model = Model::from_bytes(&with_last_weight(&unchecked, 0.125)).unwrap();
     assert_eq!((model.weights().last(), model.known_log_z()), (Some(&0.125), None));
+}
+
+#[test]
+fn a_schema_that_does_not_fit_its_units_is_refused() {
+    let bytes = crate::tables::model().to_bytes().unwrap();
+    assert_eq!(Model::from_bytes(&bytes).unwrap().to_bytes().unwrap(), bytes);
+    let field = |rest: &str| format!("/schema/coding/fields/{rest}");
+    for (pointer, value, part) in [
+        (field("1/labels"), json!(["a", "b"]), "do not share out"),
+        (field("1/labels"), json!([]), "unusable"),
+        (field("2/first_unit"), json!(u64::MAX), "do not share out"),
+        (field("2/scale"), json!(0), "unusable"),
+        (field("3/bins/pieces/1/bin"), json!(7), "unusable"),
+        ("/schema/coding/whitening".to_owned(), json!([[1, 0]]), "whitening"),
+        ("/layers/0/visible/1/kind".to_owned(), json!("gaussian"), "kinds of unit"),
+    ] {
+        let message = Model::from_bytes(&edited(&bytes, &pointer, value)).unwrap_err().to_string();
+        assert!(message.contains(part), "{message} lacks {part:?}");
+    }
 }

@@ -133,7 +133,7 @@ fn misfits_are_errors() {
     );
     assert_eq!(kind(Table::from_values(3, &[0.0; 4]).err()), ErrorKind::Data);
     assert_eq!(kind(Table::from_values(0, &[]).err()), ErrorKind::Data);
-    assert_eq!(kind(Table::from_values(1, &[f32::NAN]).err()), ErrorKind::Data);
+    assert_eq!(kind(Table::from_values(1, &[f32::INFINITY]).err()), ErrorKind::Data);
     assert_eq!(kind(states.clone().with_names(["a"]).err()), ErrorKind::Data);
     assert_eq!(kind(states.clone().with_image_shape(usize::MAX, 2).err()), ErrorKind::Data);
     assert_eq!(

@@ -3,6 +3,7 @@
 mod file;
 mod jobs;
 mod resuming;
+mod tables;
 mod training;
 mod trust;
 

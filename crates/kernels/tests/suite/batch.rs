@@ -1,7 +1,7 @@
 use harmonium_kernels::{Batch, BatchBuilder, Matrix, Row, Stream};
 use proptest::prelude::*;
 
-use crate::{assert_near, awkward_size, config, mixed_rows};
+use crate::{awkward_size, config, mixed_rows};
 
 pub fn build(matrix: &Matrix) -> Batch {
     let mut builder = BatchBuilder::new(matrix.columns());
@@ -33,8 +33,5 @@ proptest! {
         assert_eq!(batch.to_matrix(), matrix);
         let backwards = Matrix::from_fn(rows, columns, |row, at| matrix.row(rows - 1 - row)[at]);
         assert_eq!(batch.select((0..rows).rev()).to_matrix(), backwards);
-        for (column, sum) in batch.column_sums().into_iter().enumerate() {
-            assert_near(sum, (0..rows).map(|row| matrix.row(row)[column]).sum::<f32>(), 1e-4);
-        }
     }
 }

@@ -1,6 +1,8 @@
 //! The parameters that chains run under: the engine's own, or those at a place on its path.
 
-use harmonium_kernels::{BitMatrix, Pool, Weights, vector};
+use std::borrow::Cow;
+
+use harmonium_kernels::{BitMatrix, Pool, RowMut, Stream, Weights, vector};
 
 use crate::Rbm;
 use crate::engine::Precision;
@@ -16,7 +18,9 @@ pub(super) struct Net {
 
 impl Net {
     pub fn new(rbm: Rbm, precision: Precision, pool: &mut Pool) -> Self {
-        let weights = Weights::new(rbm.weights, precision == Precision::Auto, pool);
+        // Real values go up through the `f32` weights, and both ways must use the same ones.
+        let allow_fixed = precision == Precision::Auto && rbm.visible.has_bit_states();
+        let weights = Weights::new(rbm.weights, allow_fixed, pool);
         Self { visible: rbm.visible, hidden: rbm.hidden, weights }
     }
 }
@@ -25,7 +29,7 @@ impl Net {
 #[derive(Debug)]
 pub(super) struct Nets {
     pub own: Net,
-    pub base_bias: Vec<f32>,
+    pub base: Layer,
     pub anchors: Vec<Net>,
     pub landmarks: BitMatrix,
 }
@@ -37,6 +41,33 @@ pub(super) struct Blend {
     pub terms: Vec<(usize, f32)>,
     pub visible_bias: Vec<f32>,
     pub hidden_bias: Vec<f32>,
+    /// The standard deviation of each visible statistic given its input; empty if all are 1.
+    pub spreads: Vec<f32>,
+}
+
+impl Blend {
+    /// Draws visible statistics. A wider one is its spread times one that has its input so scaled.
+    pub fn draw_visible(
+        &self,
+        layer: &Layer,
+        inputs: &mut [f32],
+        stream: Stream,
+        mut state: RowMut<'_>,
+    ) {
+        match &mut state {
+            RowMut::Dense(values) if !self.spreads.is_empty() => {
+                vector::multiply(inputs, &self.spreads);
+                layer.draw(inputs, stream, RowMut::Dense(values));
+                vector::multiply(values, &self.spreads);
+            }
+            _ => layer.draw(inputs, stream, state),
+        }
+    }
+
+    /// How much more than a Gaussian unit of spread 1 a unit's square counts in `−F`.
+    pub fn curvature(&self, unit: usize) -> f32 {
+        self.spreads.get(unit).map_or(0.0, |spread| 0.5 - 0.5 / (spread * spread))
+    }
 }
 
 impl Nets {
@@ -53,6 +84,7 @@ impl Nets {
             terms: vec![(Self::OWN, 1.0)],
             visible_bias: self.own.visible.bias().to_vec(),
             hidden_bias: self.own.hidden.bias().to_vec(),
+            spreads: Vec::new(),
         }
     }
 
@@ -60,9 +92,19 @@ impl Nets {
         let below = (place as usize).min(self.anchors.len());
         let above = if below == self.anchors.len() { Self::OWN } else { below + 1 };
         let share = (place - below as f64) as f32;
-        let zeros = vec![0.0; self.base_bias.len().max(self.own.hidden.units())];
+        let zeros = vec![0.0; self.base.units().max(self.own.hidden.units())];
+        let (mut base_bias, mut spreads) = (Cow::Borrowed(self.base.bias()), Vec::new());
+        if below == 0 && !self.base.has_bit_states() {
+            for (unit, bias) in base_bias.to_mut().iter_mut().enumerate() {
+                let ratio = self.get(above).visible.sigma(unit) / self.base.sigma(unit);
+                *bias *= ratio;
+                // The weights add variance by the square of their share, so this keeps the total.
+                spreads
+                    .push((ratio * ratio + share * share * (1.0 - ratio * ratio)).sqrt().recip());
+            }
+        }
         let (visible, hidden) = match below {
-            0 => (&*self.base_bias, &zeros[..self.own.hidden.units()]),
+            0 => (&*base_bias, &zeros[..self.own.hidden.units()]),
             _ => (self.get(below).visible.bias(), self.get(below).hidden.bias()),
         };
         let mix = |from: &[f32], to: &Layer| {
@@ -76,6 +118,7 @@ impl Nets {
             terms: terms.into_iter().flatten().filter(|&(_, share)| share != 0.0).collect(),
             visible_bias: mix(visible, &self.get(above).visible),
             hidden_bias: mix(hidden, &self.get(above).hidden),
+            spreads,
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use harmonium_kernels::{Row, Stream, Sums};
+use harmonium_kernels::{Stream, Sums};
 
 use super::blend::{Blend, Nets};
 use super::jump::Jumper;
@@ -123,9 +123,12 @@ impl ChainGroup {
     /// `F(v)` under the rounded weights minus that under the real ones.
     pub fn rounding_gains(&self, nets: &Nets) -> Vec<f64> {
         let (states, net) = (&self.top().visible, &nets.own);
+        if net.weights.step().is_none() {
+            return vec![0.0; states.rows()];
+        }
         let (mut exact, mut rounded) = (Sums::default(), Sums::default());
-        exact.multiply(states.iter().map(Row::Bits), net.weights.master());
-        rounded.multiply_bits(states, net.weights.forward());
+        exact.multiply(states.iter(), net.weights.master());
+        rounded.multiply_states(states, &net.weights);
         let mut inputs = vec![0.0; net.hidden.units()];
         let mut log_normalizer = |sums: &Sums, row| {
             sums.inputs(row, 1.0, net.hidden.bias(), &mut inputs);

@@ -2,13 +2,13 @@
 //!
 //! The proposal is `q(v) = mean over k of p(v | hₖ)`, for some hidden states called landmarks. It
 //! does not depend on where the chain is, so accepting with probability
-//! `min(1, p(v′) q(v) / (p(v) q(v′)))` leaves `p` as it is, whatever the landmarks are.
+//! `min(1, p(v′) q(v) / (p(v) q(v′)))` leaves `p` as it is, whatever the landmarks are. The
+//! squares of Gaussian units are the same in `p` and in `q`, so both leave them out.
 
-use harmonium_kernels::{Matrix, Row, Stream, Sums, Tiled};
+use harmonium_kernels::{Matrix, Stream, Sums, Tiled, vector};
 
 use super::blend::{Blend, Nets};
 use super::replica::Replica;
-use crate::likelihood::log_sum_exp;
 
 #[derive(Debug, Default)]
 pub(super) struct Jumper {
@@ -30,14 +30,19 @@ impl Jumper {
         self.landmarks.reset(nets, count);
         self.landmarks.hidden.clone_from(&nets.landmarks);
         let inputs: Matrix = self.landmarks.visible_inputs(nets, model);
-        let offsets: Vec<_> =
-            (0..count).map(|at| -layer.log_normalizer(inputs.row(at)) as f32).collect();
+        let offset = |landmark| {
+            let mut scaled = inputs.row(landmark).to_vec();
+            vector::multiply(&mut scaled, &model.spreads);
+            -layer.log_normalizer(&scaled) as f32
+        };
+        let offsets: Vec<_> = (0..count).map(offset).collect();
 
         self.proposals.reset(nets, chains.visible.rows());
         for row in 0..chains.visible.rows() {
             let landmark = stream(row).child(0).below(0, count);
-            layer.draw(
-                inputs.row(landmark),
+            model.draw_visible(
+                layer,
+                &mut inputs.row(landmark).to_vec(),
                 stream(row).child(1),
                 self.proposals.visible.row_mut(row),
             );
@@ -45,10 +50,10 @@ impl Jumper {
         let (columns, mut terms) = (Tiled::from_matrix(&inputs).transposed(), vec![0.0; count]);
         let [here, there] = [&mut *chains, &mut self.proposals].map(|states| {
             let mut log_ratios = states.log_weights(nets, model);
-            self.matches.multiply(states.visible.iter().map(Row::Bits), &columns);
+            self.matches.multiply(states.visible.iter(), &columns);
             for (row, log_ratio) in log_ratios.iter_mut().enumerate() {
                 self.matches.inputs(row, 1.0, &offsets, &mut terms);
-                *log_ratio -= log_sum_exp(&terms);
+                *log_ratio -= vector::log_sum_exp(&terms);
             }
             log_ratios
         });

@@ -12,13 +12,16 @@ use std::sync::Arc;
 
 use blend::{Net, Nets};
 use chains::ChainGroup;
-use harmonium_kernels::{Batch, BitMatrix, Moments, Pool, Row, Stream, Weights, padded};
+use harmonium_kernels::{
+    Batch, BitMatrix, Dataset, Moments, Pool, RowMut, Stream, Weights, padded,
+};
 use learner::{Learner, Statistics};
-use rows::RowGroup;
+use rows::{Fills, RowGroup};
 
 use super::{Engine, Memory, Precision, Start, States, Update, sweep_cost};
 use crate::likelihood::Expectations;
 use crate::rbm::ROWS_PER_TASK;
+use crate::units::Total;
 use crate::{Path, Rbm, are_sound};
 
 /// Less work than this (see [`sweep_cost`]) is done sooner than it is handed to another thread.
@@ -30,7 +33,8 @@ pub struct CpuEngine {
     nets: Nets,
     precision: Precision,
     pool: Pool,
-    data: Option<Arc<Batch>>,
+    data: Option<Arc<Dataset>>,
+    fills: Option<Fills>,
     batch: Vec<RowGroup>,
     chains: Vec<ChainGroup>,
     /// The places of the ladder's rungs below the RBM.
@@ -42,17 +46,18 @@ pub struct CpuEngine {
 impl CpuEngine {
     /// An engine for this machine, on up to this many threads.
     pub fn new(rbm: Rbm, precision: Precision, threads: usize) -> Self {
-        let (mut pool, base_bias) = (Pool::new(threads), rbm.visible.bias().to_vec());
+        let (mut pool, base) = (Pool::new(threads), rbm.visible.clone());
         Self {
             nets: Nets {
                 own: Net::new(rbm, precision, &mut pool),
-                base_bias,
+                base,
                 anchors: Vec::new(),
                 landmarks: BitMatrix::default(),
             },
             precision,
             pool,
             data: None,
+            fills: None,
             batch: Vec::new(),
             chains: Vec::new(),
             rungs: Vec::new(),
@@ -134,8 +139,9 @@ impl Engine for CpuEngine {
             && are_sound(hidden.bias())
     }
 
-    fn load_data(&mut self, data: Arc<Batch>) {
-        assert_eq!(data.columns(), self.shape().0);
+    fn load_data(&mut self, data: Arc<Dataset>) {
+        assert_eq!(data.units(), self.shape().0);
+        self.fills = data.unknown.as_ref().map(|_| Fills::zeros(data.rows(), self.shape().1 + 1));
         self.batch.clear();
         self.data = Some(data);
     }
@@ -145,7 +151,7 @@ impl Engine for CpuEngine {
         let net = |anchor: &Rbm| Net::new(anchor.clone(), self.precision, &mut self.pool);
         self.nets.anchors = path.anchors.iter().map(net).collect();
         self.nets.landmarks.clone_from(&path.landmarks);
-        self.nets.base_bias = path.base.0.bias().to_vec();
+        self.nets.base.clone_from(&path.base.0);
     }
 
     fn select_batch(&mut self, rows: &[usize]) {
@@ -153,8 +159,16 @@ impl Engine for CpuEngine {
         let data = self.data.as_deref().expect("data is loaded before a batch is selected");
         self.batch.resize_with(spans.len(), RowGroup::default);
         self.pool.for_each(&mut self.batch, |index, group| {
-            group.select(data, rows, spans[index].clone(), &self.nets.own.weights);
+            group.select(data, rows, spans[index].clone(), &self.nets.own);
         });
+    }
+
+    fn fill_gaps(&mut self, sweeps: usize, stream: Stream) {
+        let (Some(data), Some(fills)) = (&self.data, &mut self.fills) else { return };
+        self.pool.for_each(&mut self.batch, |_, group| {
+            group.fill_gaps(data, &self.nets.own, fills, sweeps, stream);
+        });
+        self.batch.iter().for_each(|group| group.remember(fills));
     }
 
     fn take_landmarks_from_batch(&mut self, stream: Stream) {
@@ -166,7 +180,11 @@ impl Engine for CpuEngine {
                 group.places.clone().enumerate().filter(|it| it.1 < Path::MOST_LANDMARKS)
             {
                 group.sums.inputs(row, 1.0, hidden.bias(), &mut inputs);
-                hidden.draw(&inputs, stream.child(place as u64), landmarks.push_row());
+                hidden.draw(
+                    &mut inputs,
+                    stream.child(place as u64),
+                    RowMut::Bits(landmarks.push_row()),
+                );
             }
         }
     }
@@ -223,13 +241,16 @@ impl Engine for CpuEngine {
     }
 
     fn states(&self) -> States {
-        let mut states = States::empty(self.shape());
-        for replica in self.chains.iter().map(ChainGroup::top) {
-            states.visible.append(&replica.visible);
-            states.hidden.append(&replica.hidden);
-            states.renewed += replica.is_renewed.iter().filter(|&&it| it).count();
-        }
-        states
+        let of_group = |group: &ChainGroup| {
+            let (replica, layer) = (group.top(), &self.nets.own.visible);
+            let mut visible = replica.visible.clone();
+            if let Batch::Dense(rows) = &mut visible {
+                rows.values_mut().chunks_mut(layer.units()).for_each(|row| layer.to_values(row));
+            }
+            let renewed = replica.is_renewed.iter().filter(|&&it| it).count();
+            States { visible, hidden: replica.hidden.clone(), renewed }
+        };
+        States::joined(&Vec::from_iter(self.chains.iter().map(of_group)), usize::MAX)
     }
 
     fn ladder_states(&self) -> BitMatrix {
@@ -243,29 +264,39 @@ impl Engine for CpuEngine {
     fn update(&mut self, update: &Update, exact: Option<&Expectations>, stream: Stream) {
         assert_eq!(exact.is_some(), self.chains.is_empty());
         let data = self.data.clone().expect("data is loaded before an update");
-        let is_fixed = self.nets.own.weights.step().is_some() && matches!(*data, Batch::Bits(_));
+        let is_fixed =
+            self.nets.own.weights.step().is_some() && matches!(*data.values, Batch::Bits(_));
         self.gather_moments(is_fixed && exact.is_none(), stream);
-        let rows = self.batch.iter().flat_map(|group| &group.rows).map(|&row| data.row(row));
-        let chains = self.chains.iter().flat_map(|it| it.top().visible.iter()).map(Row::Bits);
+        let rows = self.batch.iter().flat_map(|group| group.statistics(&data));
+        let chains = self.chains.iter().flat_map(|it| it.top().visible.iter());
         let visible: Vec<_> = rows.chain(chains).collect();
         let net = &mut self.nets.own;
         let learner = self.learner.get_or_insert_with(|| {
-            Learner::new(net, &data.column_means(), update.ascent.rule.memory())
+            let mut means = Vec::from_iter(Total::of_units(&data).iter().map(Total::mean));
+            net.visible.to_statistics(&mut means);
+            Learner::new(net, &means, update.ascent.rule.memory())
         });
         let statistics = Statistics { moments: &self.moments, visible: &visible, exact };
         learner.update(net, &statistics, update, &mut self.pool);
     }
 
     fn memory(&self) -> Option<Memory> {
-        self.learner.as_ref().map(|learner| learner.memory(&self.nets.own))
+        Some(Memory { fills: self.fills.clone(), ..self.learner.as_ref()?.memory(&self.nets.own) })
     }
 
     fn restore(&mut self, memory: &Memory) {
         let net = &mut self.nets.own;
-        let step = memory.step.filter(|_| self.precision == Precision::Auto);
+        let step = memory
+            .step
+            .filter(|_| self.precision == Precision::Auto && net.visible.has_bit_states());
         if step != net.weights.step() {
             net.weights = Weights::with_step(net.weights.master().clone(), step, &mut self.pool);
         }
         self.learner = Some(Learner::from_memory(net, memory));
+        if let (Some(ours), Some(theirs)) = (&mut self.fills, &memory.fills)
+            && ours.rows() == theirs.rows()
+        {
+            ours.clone_from(theirs);
+        }
     }
 }

@@ -1,13 +1,14 @@
 //! The states of some chains under one model, and the half steps that move them.
 
-use harmonium_kernels::{BitMatrix, Matrix, Stream, Sums, vector};
+use harmonium_kernels::{Batch, BitMatrix, Matrix, Row, RowMut, Stream, Sums, vector};
 
 use super::blend::{Blend, Nets};
 
 /// Chains that walk the weights together, so that each tile is fetched once for all of them.
 #[derive(Debug, Default)]
 pub(super) struct Replica {
-    pub visible: BitMatrix,
+    /// The statistics of the visible units.
+    pub visible: Batch,
     pub hidden: BitMatrix,
     /// Whether each state has been at the start of the path, where it is drawn independently.
     pub is_renewed: Vec<bool>,
@@ -26,7 +27,13 @@ struct Inputs {
 }
 
 impl Inputs {
-    fn of(&mut self, row: usize, sums: &[Sums], terms: &[(usize, f32)], bias: &[f32]) -> &[f32] {
+    fn of(
+        &mut self,
+        row: usize,
+        sums: &[Sums],
+        terms: &[(usize, f32)],
+        bias: &[f32],
+    ) -> &mut [f32] {
         let (mixed, partial) = (&mut self.mixed[..bias.len()], &mut self.partial[..bias.len()]);
         match *terms {
             [] => mixed.copy_from_slice(bias),
@@ -44,7 +51,7 @@ impl Replica {
     /// Becomes this many chains, with every unit off.
     pub fn reset(&mut self, nets: &Nets, count: usize) {
         let (visible, hidden) = (nets.own.visible.units(), nets.own.hidden.units());
-        self.visible.reset(count, visible);
+        self.visible.reset(count, visible, nets.own.visible.has_bit_states());
         self.hidden.reset(count, hidden);
         self.is_renewed.clear();
         self.is_renewed.resize(count, false);
@@ -74,7 +81,7 @@ impl Replica {
         self.send_down(nets, model);
         for row in 0..self.visible.rows() {
             let inputs = self.inputs.of(row, &self.down, &model.terms, &model.visible_bias);
-            nets.own.visible.draw(inputs, stream(row), self.visible.row_mut(row));
+            model.draw_visible(&nets.own.visible, inputs, stream(row), self.visible.row_mut(row));
         }
         self.sent = 0;
         if model.terms.is_empty() {
@@ -86,7 +93,7 @@ impl Replica {
         self.send_up(nets, model);
         for row in 0..self.hidden.rows() {
             let inputs = self.inputs.of(row, &self.up, &model.terms, &model.hidden_bias);
-            nets.own.hidden.draw(inputs, stream(row), self.hidden.row_mut(row));
+            nets.own.hidden.draw(inputs, stream(row), RowMut::Bits(self.hidden.row_mut(row)));
         }
     }
 
@@ -105,12 +112,12 @@ impl Replica {
         inputs
     }
 
-    /// `−F(v)` for each chain.
+    /// `−F(v)` for each chain, without the squares of Gaussian units.
     pub fn log_weights(&mut self, nets: &Nets, model: &Blend) -> Vec<f64> {
         self.send_up(nets, model);
         let of_row = |(row, state)| {
             let inputs = self.inputs.of(row, &self.up, &model.terms, &model.hidden_bias);
-            vector::masked_sum(&model.visible_bias, state) + nets.own.hidden.log_normalizer(inputs)
+            dot(state, &model.visible_bias) + nets.own.hidden.log_normalizer(inputs)
         };
         self.visible.iter().enumerate().map(of_row).collect()
     }
@@ -125,7 +132,7 @@ impl Replica {
     fn send_up(&mut self, nets: &Nets, model: &Blend) {
         for &(net, _) in &model.terms {
             if self.sent >> net & 1 == 0 {
-                self.up[net].multiply_bits(&self.visible, nets.get(net).weights.forward());
+                self.up[net].multiply_states(&self.visible, &nets.get(net).weights);
                 self.sent |= 1 << net;
             }
         }
@@ -143,19 +150,39 @@ impl Replica {
         self.send_up(nets, to);
         let mut slope = vec![0.0; to.visible_bias.len()];
         vector::scale_and_add(&from.visible_bias, -1.0, &to.visible_bias, &mut slope);
+        let is_bent = !from.spreads.is_empty() || !to.spreads.is_empty();
+        let units = 0..if is_bent { slope.len() } else { 0 };
+        let bend = Vec::from_iter(units.map(|unit| to.curvature(unit) - from.curvature(unit)));
+        let mut secant = bend.clone();
         for (row, total) in totals.iter_mut().enumerate() {
             let [before, after] = [from, to].map(|model| {
                 let inputs = self.inputs.of(row, &self.up, &model.terms, &model.hidden_bias);
                 nets.own.hidden.log_normalizer(inputs)
             });
-            *total += sign * (vector::masked_sum(&slope, self.visible.row(row)) + after - before);
+            let own = match self.visible.row(row) {
+                Row::Dense(statistics) if is_bent => {
+                    secant.copy_from_slice(&bend);
+                    vector::multiply(&mut secant, statistics);
+                    vector::dot(&secant, statistics) + vector::dot(&slope, statistics)
+                }
+                state => dot(state, &slope),
+            };
+            *total += sign * (own + after - before);
         }
     }
 
     /// Exchanges one chain's visible state with the same chain's in `other`.
     pub fn swap(&mut self, other: &mut Self, row: usize) {
-        self.visible.row_mut(row).swap_with_slice(other.visible.row_mut(row));
+        self.visible.row_mut(row).swap(other.visible.row_mut(row));
         std::mem::swap(&mut self.is_renewed[row], &mut other.is_renewed[row]);
         (self.sent, other.sent) = (0, 0);
+    }
+}
+
+fn dot(state: Row<'_>, vector: &[f32]) -> f64 {
+    match state {
+        Row::Bits(words) => vector::masked_sum(vector, words),
+        Row::Dense(values) => vector::dot(values, vector),
+        Row::Sparse(..) => state.dot(vector),
     }
 }

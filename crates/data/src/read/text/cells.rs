@@ -1,18 +1,31 @@
-//! Splits a line into cells, and reads a cell as a number.
+//! Splits a line into cells.
 
-use crate::Cause;
-use crate::error::quoted;
+use std::borrow::Cow;
+
+use crate::read::lines::Quoting;
+use crate::write::unescape;
 
 /// The byte between cells. A space stands for any run of blanks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Delimiter(u8);
 
 impl Delimiter {
-    /// The first line's delimiter. A comma comes late, since it may be part of a name or a number.
-    pub fn of(line: &[u8]) -> Self {
-        let unquoted = || line.trim_ascii_end().split(|&byte| byte == b'"').step_by(2);
-        let occurs = |byte: &u8| unquoted().any(|part| part.contains(byte));
-        Self(b"\t;|,".iter().copied().find(occurs).unwrap_or(b' '))
+    /// The one that most lines have. A comma loses a tie, since it may be part of a name or a number.
+    pub fn of<'a>(lines: impl Iterator<Item = &'a [u8]> + Clone) -> Self {
+        let has = |line: &[u8], byte: u8| {
+            let mut quoting = Quoting::default();
+            line.trim_ascii_end().iter().any(|&it| !quoting.is_inside_after(it) && it == byte)
+        };
+        let first = lines.clone().next().unwrap_or_default();
+        let votes = |&byte: &u8| {
+            2 * lines.clone().filter(|line| has(line, byte)).count() + usize::from(has(first, byte))
+        };
+        let best = b",|;\t".iter().copied().max_by_key(votes);
+        Self(best.filter(|byte| votes(byte) > lines.clone().count()).unwrap_or(b' '))
+    }
+
+    pub fn is_blanks(self) -> bool {
+        self.0 == b' '
     }
 
     /// Reads a line of single digits, which is most binary data, without splitting it.
@@ -31,43 +44,36 @@ impl Delimiter {
         fits
     }
 
-    /// Calls `visit` on each cell, without the blanks and quotation marks around it. A quotation
-    /// mark inside a cell is still doubled.
-    pub fn split<'a>(self, line: &'a [u8], mut visit: impl FnMut(&'a [u8])) {
-        let mut is_quoted = false;
-        let ends_cell = |&byte: &u8| {
-            is_quoted ^= byte == b'"';
-            !is_quoted && (byte == self.0 || (self.0 == b' ' && byte == b'\t'))
-        };
-        for cell in line.split(ends_cell).map(<[u8]>::trim_ascii) {
-            match cell {
-                [] if self.0 == b' ' => {}
-                [b'"', inside @ .., b'"'] => visit(inside),
-                _ => visit(cell),
+    /// The text of each cell, without the blanks and quotation marks around it.
+    pub fn split(self, line: &str) -> Vec<Cow<'_, str>> {
+        let (mut quoting, mut cells, mut start) = (Quoting::default(), Vec::new(), 0);
+        let ends = line.bytes().enumerate().filter(|&(_, byte)| {
+            !quoting.is_inside_after(byte)
+                && (byte == self.0 || (self.is_blanks() && byte == b'\t'))
+        });
+        for end in ends.map(|(at, _)| at).chain([line.len()]) {
+            let cell = line[start..end].trim_ascii();
+            start = end + 1;
+            if !cell.is_empty() || !self.is_blanks() {
+                cells.push(self.clean(cell));
             }
         }
+        cells
     }
 
-    /// A cell's finite value.
-    pub fn parse(self, cell: &[u8]) -> Result<f32, Cause> {
-        let text = String::from_utf8_lossy(cell);
-        let text = text.trim();
-        let is_any = |words: &[&str]| words.iter().any(|word| text.eq_ignore_ascii_case(word));
-        // Spreadsheets that write decimal commas put semicolons between cells.
-        let number = text.parse::<f32>().or_else(|error| match self.0 {
-            b';' => text.replacen(',', ".", 1).parse(),
-            _ => Err(error),
-        });
-        match number {
-            Ok(number) if number.is_finite() => Ok(number),
-            Ok(number) if number.is_infinite() => Err(Cause::Infinite),
-            Ok(_) => Err(Cause::Missing),
-            Err(_) if is_any(&["true"]) => Ok(1.0),
-            Err(_) if is_any(&["false"]) => Ok(0.0),
-            Err(_) if is_any(&["", "?", "na", "n/a", "#n/a", "null", "none"]) => {
-                Err(Cause::Missing)
-            }
-            Err(_) => Err(Cause::NotANumber(quoted(text))),
+    fn clean(self, cell: &str) -> Cow<'_, str> {
+        let inside = cell.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+        let text = unescape(inside.unwrap_or(cell));
+        if inside.is_some() && text.contains('"') {
+            return text.replace("\"\"", "\"").into();
         }
+        // Spreadsheets that write decimal commas put semicolons between cells.
+        let pointed = (self.0 == b';' && text.contains(',')).then(|| text.replacen(',', ".", 1));
+        pointed.filter(|it| it.parse::<f64>().is_ok()).map_or(text.into(), Cow::Owned)
     }
+}
+
+/// The number of cells up to the last that is not empty.
+pub(super) fn filled_width(cells: &[Cow<'_, str>]) -> usize {
+    cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1)
 }

@@ -1,10 +1,15 @@
-//! Decides from the first line whether it is a header, and how many columns there are.
+//! Decides from the first lines whether there is a header, and how many columns there are.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 
-use super::cells::Delimiter;
-use crate::Cause;
-use crate::write::unescape_name;
+use super::cells::filled_width;
+use crate::Cell;
+
+type Line<'a> = Vec<Cow<'a, str>>;
+
+/// So many columns that count up are a header, whatever is below them.
+const SURELY_NUMBERED: usize = 6;
 
 #[derive(Debug)]
 pub(super) struct Header {
@@ -18,50 +23,37 @@ pub(super) struct Header {
 }
 
 impl Header {
-    pub fn of(line: &[u8], delimiter: Delimiter) -> Self {
-        let mut cells = Vec::new();
-        delimiter.split(line, |cell| cells.push(cell));
-        while cells.last().is_some_and(|cell| cell.is_empty()) {
-            cells.pop();
-        }
+    pub fn of(first: &Line<'_>, body: &[Line<'_>]) -> Self {
+        let width = body
+            .iter()
+            .chain([first])
+            .map(|line| filled_width(line))
+            .max()
+            .unwrap_or(0)
+            .min(first.len());
         // pandas and R write an unnamed first column of row labels.
-        let skipped = usize::from(cells.first().is_some_and(|cell| cell.is_empty()));
-        let named = &cells[skipped..];
-        let numbers: Vec<_> = named.iter().filter_map(|cell| delimiter.parse(cell).ok()).collect();
-        let is_word = |cell: &&&[u8]| matches!(delimiter.parse(cell), Err(Cause::NotANumber(_)));
-        let words = named.iter().filter(is_word).count();
-
-        // A word among values that look like data is a slip, and must not cost a row in silence.
-        let looks_like_data = numbers.iter().any(|number| number.abs() <= 1.0)
-            || named.iter().collect::<HashSet<_>>().len() < named.len();
-        let has_names = words > numbers.len() || (words > 0 && !looks_like_data);
-        let counts_from = |first: usize| {
-            named.iter().zip(first..).all(|(cell, number)| *cell == number.to_string().as_bytes())
-        };
-        let is_numbering = cells.len() >= 3 && (counts_from(0) || counts_from(1));
-        if !has_names && !is_numbering {
-            let columns = cells.len();
+        let skipped = usize::from(width > 1 && first[0].is_empty());
+        let named = &first[skipped..width];
+        let has_names = has_names(first, skipped..width, body);
+        if !has_names && !is_numbering(named, skipped, body) {
             return Self {
                 is_present: false,
                 skipped: 0,
-                columns,
+                columns: width,
                 names: None,
                 notices: Vec::new(),
             };
         }
-
-        let name = |cell: &&[u8]| {
-            unescape_name(&String::from_utf8_lossy(cell).replace("\"\"", "\"")).to_owned()
-        };
+        let has_numbers = named.iter().any(|cell| matches!(Cell::parse(cell), Cell::Number(_)));
         let notices = [
-            (!numbers.is_empty(), "the first line is read as a header, though it holds numbers"),
+            (has_numbers, "the first line is read as a header, though it holds numbers"),
             (skipped > 0, "the first column has no name, so it is left out as row labels"),
         ];
         Self {
             is_present: true,
             skipped,
             columns: named.len(),
-            names: has_names.then(|| named.iter().map(name).collect()),
+            names: has_names.then(|| named.iter().map(|name| name.to_string()).collect()),
             notices: notices
                 .iter()
                 .filter(|(applies, _)| *applies)
@@ -69,4 +61,52 @@ impl Header {
                 .collect(),
         }
     }
+}
+
+/// Whether the first line is unlike those below it.
+fn has_names(first: &Line<'_>, columns: std::ops::Range<usize>, body: &[Line<'_>]) -> bool {
+    // What stands above columns of numbers, and how often a word above others comes again below.
+    let (mut words, mut numbers, mut repeats) = (0, Vec::new(), 0);
+    for column in columns.clone() {
+        let below = body.iter().filter_map(|line| line.get(column));
+        let count =
+            |is_it: fn(Cell<'_>) -> bool| below.clone().filter(|it| is_it(Cell::parse(it))).count();
+        let is_wordy = count(|it| matches!(it, Cell::Word(_))) > count(|it| it.number().is_some());
+        match Cell::parse(&first[column]) {
+            Cell::Word(_) if is_wordy => {
+                repeats += usize::from(below.clone().any(|it| *it == first[column]))
+            }
+            Cell::Word(_) => words += 1,
+            cell => numbers.extend(cell.number()),
+        }
+    }
+    let names = &first[columns];
+    let has_twins = names.iter().collect::<HashSet<_>>().len() < names.len();
+    if body.is_empty() {
+        return numbers.is_empty() && words > 0;
+    }
+    if words == 0 && numbers.is_empty() {
+        let has_gap = names.iter().any(|name| Cell::parse(name) == Cell::Missing);
+        return 2 * repeats < names.len() && !has_gap && !(has_twins && repeats > 0);
+    }
+    // A word among values that look like data is a slip, and must not cost a row in silence.
+    let looks_like_data =
+        has_twins || repeats > 0 || numbers.iter().any(|it| it.abs() <= 1.0 || it.fract() != 0.0);
+    words > numbers.len() || (words > 0 && !looks_like_data)
+}
+
+/// Whether the first line only counts the columns, as pandas does for a frame without names.
+fn is_numbering(named: &[Cow<'_, str>], skipped: usize, body: &[Line<'_>]) -> bool {
+    let counts_from =
+        |first: usize| named.iter().zip(first..).all(|(cell, it)| *cell == it.to_string());
+    let below = body
+        .iter()
+        .flat_map(|line| line.iter().skip(skipped))
+        .filter_map(|it| Cell::parse(it).number());
+    let is_unlike =
+        below.clone().all(|it| it.abs() <= 1.0) || below.clone().any(|it| it.fract() != 0.0);
+    skipped + named.len() >= 3
+        && !body.is_empty()
+        && (counts_from(0) || counts_from(1))
+        && (is_unlike || skipped > 0 || named.len() >= SURELY_NUMBERED)
 }

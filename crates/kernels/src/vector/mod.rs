@@ -2,12 +2,18 @@
 //!
 //! They work sixteen lanes at a time on every instruction set, so sums are taken in one order.
 
-use fearless_simd::{dispatch, f32x16, i16x16, i32x16, mask32x16, prelude::*};
+mod normal;
+mod softmax;
 
-use crate::Stream;
+use fearless_simd::{dispatch, f32x16, i16x16, i32x16, mask32x16, prelude::*};
+pub use normal::draw_normals;
+pub use softmax::{draw_categories, log_sum_exp, softmax};
+
 use crate::bits::write_bits;
+use crate::indices::count_ones;
 use crate::isa::level;
 use crate::random::Uniforms;
+use crate::{BitMatrix, Stream};
 
 /// Inputs count as at most this large, which keeps products of probabilities from going denormal.
 const SATURATION: f32 = 60.0;
@@ -155,6 +161,48 @@ pub fn masked_sum(values: &[f32], words: &[u64]) -> f64 {
         }
         sum_lanes(sum)
     })
+}
+
+/// How many rows of `others` share at least `least` set bits with `row`.
+pub fn count_overlapping(row: &[u64], others: &BitMatrix, least: u32) -> usize {
+    dispatch!(level(), _ => {
+        let mut count = 0;
+        for other in others.iter() {
+            let shared = count_ones(row.iter().zip(other).map(|(ours, theirs)| ours & theirs));
+            count += usize::from(shared >= least as usize);
+        }
+        count
+    })
+}
+
+/// `Σ left × right`.
+pub fn dot(left: &[f32], right: &[f32]) -> f64 {
+    assert_eq!(left.len(), right.len());
+    dispatch!(level(), simd => {
+        let ((left, left_rest), (right, right_rest)) = (left.as_chunks(), right.as_chunks());
+        let mut sums = f32x16::splat(simd, 0.0);
+        for (left, right) in left.iter().zip(right) {
+            sums = f32::load(simd, left).mul_add(f32::load(simd, right), sums);
+        }
+        if !left_rest.is_empty() {
+            sums = load_rest(simd, left_rest, 0.0).mul_add(load_rest(simd, right_rest, 0.0), sums);
+        }
+        sum_lanes(sums)
+    })
+}
+
+/// `sums += scale × values`.
+pub fn add_scaled(sums: &mut [f32], scale: f32, values: &[f32]) {
+    dispatch!(level(), _ => {
+        sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += scale * value);
+    });
+}
+
+/// `values ×= factors`.
+pub fn multiply(values: &mut [f32], factors: &[f32]) {
+    dispatch!(level(), _ => {
+        values.iter_mut().zip(factors).for_each(|(value, factor)| *value *= factor);
+    });
 }
 
 /// `out = scale × values + offsets`.

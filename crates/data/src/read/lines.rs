@@ -1,0 +1,138 @@
+//! Splits text into numbered lines, at LF, CRLF or CR outside quotation marks.
+
+use std::io::BufRead;
+
+use crate::{Cause, Error, Place};
+
+const LONGEST_LINE: usize = 1 << 28;
+
+/// Follows a line's quotation marks. One inside a word, as in `5'10"`, opens nothing.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Quoting {
+    /// At the start of a word, or just after a closing mark, which a second one undoes.
+    #[default]
+    MayOpen,
+    InWord,
+    Inside,
+}
+
+impl Quoting {
+    pub fn is_inside_after(&mut self, byte: u8) -> bool {
+        *self = match (*self, byte) {
+            (Self::Inside, b'"') => Self::MayOpen,
+            (Self::Inside, _) | (Self::MayOpen, b'"') => Self::Inside,
+            (_, b' ' | b'\t' | b',' | b';' | b'|') => Self::MayOpen,
+            _ => Self::InWord,
+        };
+        *self == Self::Inside
+    }
+}
+
+/// `#N/A` and `#kids` are cells.
+pub(super) fn is_comment(line: &[u8]) -> bool {
+    matches!(line, [b'#'] | [b'#', b' ' | b'#', ..])
+}
+
+/// Whether a line is nothing but delimiters.
+pub(super) fn is_padding(line: &[u8]) -> bool {
+    line.iter().all(|byte| b" \t,;|".contains(byte))
+}
+
+pub(super) struct Lines<'a, R> {
+    reader: R,
+    name: &'a str,
+    text: Vec<u8>,
+    /// The line on which `text` starts.
+    number: usize,
+    lines_read: usize,
+    after_carriage_return: bool,
+}
+
+impl<'a, R: BufRead> Lines<'a, R> {
+    pub fn new(reader: R, name: &'a str) -> Self {
+        let text = Vec::new();
+        Self { reader, name, text, number: 0, lines_read: 0, after_carriage_return: false }
+    }
+
+    pub fn text(&self) -> &[u8] {
+        &self.text
+    }
+
+    pub fn number(&self) -> usize {
+        self.number
+    }
+
+    /// Moves to the next line that is not blank, and says whether there is one. It goes on past a
+    /// line end that is inside quotation marks.
+    pub fn advance(&mut self) -> Result<bool, Error> {
+        self.next_filled().map_err(|cause| self.locate(cause))
+    }
+
+    /// Moves to the next line, whatever it holds, and says whether there is one.
+    pub fn advance_raw(&mut self) -> Result<bool, Error> {
+        self.start_line().map_err(|cause| self.locate(cause))
+    }
+
+    fn locate(&self, cause: Cause) -> Error {
+        match cause {
+            Cause::Io(_) | Cause::DamagedGzip(_) => cause.of(self.name),
+            _ => cause.at(self.name, Place::line(self.number)),
+        }
+    }
+
+    fn start_line(&mut self) -> Result<bool, Cause> {
+        self.text.clear();
+        self.number = self.lines_read + 1;
+        self.append_line()
+    }
+
+    fn next_filled(&mut self) -> Result<bool, Cause> {
+        loop {
+            if !self.start_line()? {
+                return Ok(false);
+            }
+            if !self.text.iter().all(|byte| b" \x1a".contains(byte)) {
+                break;
+            }
+        }
+        if is_comment(&self.text) || memchr::memchr(b'"', &self.text).is_none() {
+            return Ok(true);
+        }
+        let (mut quoting, mut checked) = (Quoting::default(), 0);
+        while self.text[checked..].iter().fold(true, |_, &byte| quoting.is_inside_after(byte)) {
+            checked = self.text.len();
+            self.text.push(b'\n');
+            if !self.append_line()? {
+                return Err(Cause::OpenQuote);
+            }
+        }
+        Ok(true)
+    }
+
+    /// Appends one line without its end, and says whether there was one.
+    fn append_line(&mut self) -> Result<bool, Cause> {
+        let before = self.text.len();
+        self.lines_read += 1;
+        loop {
+            let buffer = self.reader.fill_buf()?;
+            if buffer.is_empty() {
+                return Ok(self.text.len() > before);
+            }
+            if std::mem::take(&mut self.after_carriage_return) && buffer[0] == b'\n' {
+                self.reader.consume(1);
+                continue;
+            }
+            let end = memchr::memchr2(b'\n', b'\r', buffer);
+            let len = end.unwrap_or(buffer.len());
+            if self.text.len() + len > LONGEST_LINE {
+                return Err(Cause::LongLine(LONGEST_LINE));
+            }
+            self.text.extend_from_slice(&buffer[..len]);
+            self.after_carriage_return = buffer.get(len) == Some(&b'\r');
+            self.reader.consume(len + usize::from(end.is_some()));
+            if end.is_some() {
+                return Ok(true);
+            }
+        }
+    }
+}

@@ -1,0 +1,391 @@
+//! Works out a schema from a training table.
+
+use std::collections::BTreeMap;
+
+use super::census::{Census, ignored, real};
+use super::field::{Code, Field, Units};
+use super::survey::{Contrast, Survey};
+use super::whitening::Whitening;
+use super::{Coding, ColumnKind, DataKind, Scale, Schema};
+use crate::error::quoted;
+use crate::table::WIDE;
+use crate::{Cause, Cell, Error, Table, column_name, find_column};
+
+const AMINO_ACIDS: &str = "-ACDEFGHIKLMNPQRSTVWY";
+/// Real data is whitened unasked if it has up to this many columns, and this many rows for each.
+const MOST_WHITENED_UNASKED: usize = 64;
+const ROWS_PER_WHITENED: usize = 10;
+const MOST_WHITENED: usize = 1024;
+
+/// What the user has said about a table.
+#[derive(Clone, Debug, Default)]
+pub struct Hints {
+    /// The kind of data.
+    pub kind: Option<DataKind>,
+    /// The kinds of some columns, by name or number.
+    pub columns: Vec<(String, ColumnKind)>,
+    /// The values that stand for 0 and 1.
+    pub range: Option<(f32, f32)>,
+    /// Whether to whiten the real columns.
+    pub whitening: Option<bool>,
+}
+
+struct Inference<'a> {
+    table: &'a Table,
+    notices: Vec<String>,
+}
+
+impl Schema {
+    /// The schema of a training table, and what the user should know about it.
+    pub fn infer(table: &Table, hints: &Hints) -> Result<(Self, Vec<String>), Error> {
+        let mut given =
+            BTreeMap::from_iter(table.weight_column.map(|column| (column, ColumnKind::Ignore)));
+        for (wanted, kind) in &hints.columns {
+            let column = find_column(table.names.as_deref(), table.columns(), wanted);
+            given.insert(column.map_err(|cause| cause.of(&table.name))?, *kind);
+        }
+        let open =
+            Vec::from_iter((0..table.columns()).filter(|column| !given.contains_key(column)));
+        let mut inference = Inference { table, notices: Vec::new() };
+        let (kind, shares) = inference.kind(hints, &open)?;
+        let coding = match shares {
+            Some((scale, is_two_valued)) if given.is_empty() => {
+                Coding::Uniform { scale, is_two_valued }
+            }
+            _ => {
+                let mut codes = inference.open_codes(kind, shares, &open)?;
+                for (&column, &kind) in &given {
+                    codes.insert(column, inference.given_code(column, kind)?);
+                }
+                let fields = inference.share_out(codes)?;
+                let whitening = inference.whitening(&fields, hints.whitening, kind)?;
+                Coding::Fields { fields, whitening }
+            }
+        };
+        let schema = Self {
+            kind,
+            columns: table.columns(),
+            names: table.names.clone(),
+            image: table.image,
+            coding,
+        };
+        Ok((schema, inference.notices))
+    }
+
+    /// Whether the hints say nothing against this schema.
+    pub fn agrees_with(&self, hints: &Hints) -> bool {
+        let fields = self.fields();
+        let has_kind = |(wanted, kind): &(String, ColumnKind)| {
+            self.find(wanted).is_ok_and(|at| fields[at].code.kind() == *kind)
+        };
+        let has_range = |range| match self.coding {
+            Coding::Uniform { scale, .. } => scale.range() == range,
+            Coding::Fields { .. } => fields.iter().any(
+                |it| matches!(it.code, Code::Probability { low, high, .. } if (low, high) == range),
+            ),
+        };
+        hints.kind.is_none_or(|kind| kind == self.kind)
+            && hints.columns.iter().all(has_kind)
+            && hints.range.is_none_or(has_range)
+            && hints.whitening != Some(!self.is_whitened())
+    }
+}
+
+impl Inference<'_> {
+    /// The kind of data and, if that is binary, its scale and whether it has only two values.
+    fn kind(
+        &mut self,
+        hints: &Hints,
+        open: &[usize],
+    ) -> Result<(DataKind, Option<(Scale, bool)>), Error> {
+        let table = self.table;
+        let asked = hints
+            .kind
+            .or(hints.range.map(|_| DataKind::Binary))
+            .or(table.is_sequences.then_some(DataKind::Sequences));
+        if let Some(kind) = asked
+            .filter(|&kind| kind != DataKind::Binary)
+            .or(open.is_empty().then_some(DataKind::Table))
+        {
+            return Ok((kind, None));
+        }
+        let survey = Survey::of(table, open);
+        let measured = if table.image.is_some() || open.len() > WIDE {
+            DataKind::Real
+        } else {
+            DataKind::Table
+        };
+        let scale = hints.range.map(|(low, high)| Scale::Range(low, high)).or(survey.scale(table));
+        if asked.is_none() && (survey.words > 0 || open.iter().any(|&at| table.has_labels(at))) {
+            return Ok((DataKind::Table, None));
+        } else if asked.is_none() && scale.is_none() && !survey.is_nearly_binary() {
+            return Ok((measured, None));
+        }
+        let scale = scale.unwrap_or(Scale::Unit);
+        survey.require_range(table, open, scale.range(), |least, greatest| {
+            format!(
+                "binary units take 0, 1 or a probability; mend the value, give the data's range \
+                 (--range {least},{greatest}), or model the numbers as they are (--kind table)"
+            )
+        })?;
+        let contrast = Contrast::of(table, open, scale.range());
+        if asked.is_none() && contrast.is_too_low() {
+            self.notices.push(format!(
+                "{}: the values vary too little to be modelled as probabilities (--kind binary), so they are read as numbers",
+                table.name
+            ));
+            return Ok((measured, None));
+        }
+        Ok((DataKind::Binary, Some((scale, contrast.is_two_valued()))))
+    }
+
+    fn open_codes(
+        &mut self,
+        kind: DataKind,
+        shares: Option<(Scale, bool)>,
+        open: &[usize],
+    ) -> Result<BTreeMap<usize, Code>, Error> {
+        let same = |code: Code| Ok(open.iter().map(|&column| (column, code.clone())).collect());
+        match (kind, shares) {
+            (_, Some((scale, is_two_valued))) => {
+                let (low, high) = scale.range();
+                same(Code::Probability { low, high, is_two_valued })
+            }
+            (DataKind::Sequences, _) => same(Code::Categorical { labels: self.alphabet(open) }),
+            (DataKind::Real, _) => {
+                let mut codes = open
+                    .iter()
+                    .map(|&at| Ok((at, self.real_code(at)?)))
+                    .collect::<Result<BTreeMap<_, _>, _>>()?;
+                for (&column, code) in &mut codes {
+                    if code.range().is_some_and(|(least, greatest)| least == greatest) {
+                        *code = self.inferred_code(column)?;
+                    }
+                }
+                if self.table.image.is_some() {
+                    share_scale(codes.values_mut());
+                }
+                Ok(codes)
+            }
+            _ => open.iter().map(|&column| Ok((column, self.inferred_code(column)?))).collect(),
+        }
+    }
+
+    fn inferred_code(&mut self, at: usize) -> Result<Code, Error> {
+        let (table, column) = (self.table, self.table.column(at));
+        let (mut census, name) =
+            (Census::of(&column, table), column_name(table.names.as_deref(), at));
+        let is_numeric = census.is_numeric();
+        if is_numeric {
+            census = census.among_numbers();
+            if let Some(row) = census.first_word() {
+                let advice = format!(
+                    "{} values of this column are numbers; mend the cell, or pass --column {}",
+                    census.numbers(),
+                    option(&name, "categorical")
+                );
+                return Err(table.not_a_number(row, at, advice));
+            }
+        }
+        if let Some(third) = census.lone_third() {
+            let (place, value) = (table.place(third.row, at), quoted(&column.spelled(third.row)));
+            self.notices.push(format!(
+                "{}{place}: {value} occurs only here, and without it the column would be binary",
+                table.name
+            ));
+        }
+        Ok(match census.distinct() {
+            0 => ignored("empty"),
+            1 => Code::Constant { label: census.labels().remove(0) },
+            _ if is_numeric => census.for_numbers(&name, table.columns() > WIDE),
+            _ => census.for_words(&name),
+        })
+    }
+
+    fn given_code(&self, at: usize, kind: ColumnKind) -> Result<Code, Error> {
+        let (table, column) = (self.table, self.table.column(at));
+        let census = Census::of(&column, table);
+        let census = if kind != ColumnKind::Categorical && census.numbers() > 0 {
+            census.among_numbers()
+        } else {
+            census
+        };
+        let is_share = |row| {
+            matches!(column.cell(row).among_numbers(), Cell::Missing | Cell::Number(0.0..=1.0))
+        };
+        Ok(match kind {
+            ColumnKind::Ignore => {
+                ignored(if table.weight_column == Some(at) { "weights" } else { "as asked" })
+            }
+            _ if census.distinct() == 0 => ignored("empty"),
+            ColumnKind::Real => self.real_code(at)?,
+            ColumnKind::Binned => census
+                .first_word()
+                .map_or_else(|| Ok(census.binned()), |row| Err(self.not_a_number(row, at)))?,
+            ColumnKind::Categorical => Code::Categorical { labels: census.labels() },
+            ColumnKind::Binary if census.distinct() == 2 => census.categories(),
+            ColumnKind::Binary if (0..column.rows()).all(is_share) => {
+                Code::Probability { low: 0.0, high: 1.0, is_two_valued: census.distinct() == 1 }
+            }
+            ColumnKind::Binary => match census.first_beyond_two() {
+                None => Code::Constant { label: census.labels().remove(0) },
+                Some(row) => {
+                    let name = column_name(table.names.as_deref(), at);
+                    let cause = Cause::Misfit {
+                        value: quoted(&column.spelled(row)),
+                        expected: "one of the two values of a binary column".to_owned(),
+                        advice: format!(
+                            "mend the cell, or pass --column {}",
+                            option(&name, "categorical")
+                        ),
+                    };
+                    return Err(cause.at(&table.name, table.place(row, at)));
+                }
+            },
+        })
+    }
+
+    fn real_code(&self, at: usize) -> Result<Code, Error> {
+        let (column, mut tallies) = (self.table.column(at), Vec::new());
+        for row in 0..column.rows() {
+            match column.cell(row).among_numbers() {
+                Cell::Word(_) => return Err(self.not_a_number(row, at)),
+                cell => {
+                    tallies.extend(cell.number().map(|number| (number, self.table.weight(row))))
+                }
+            }
+        }
+        Ok(if tallies.is_empty() { ignored("empty") } else { real(tallies.iter().copied()) })
+    }
+
+    fn not_a_number(&self, row: usize, at: usize) -> Error {
+        let option = option(&column_name(self.table.names.as_deref(), at), "categorical");
+        self.table.not_a_number(
+            row,
+            at,
+            format!("mend the cell, or pass --column {option} (or =ignore)"),
+        )
+    }
+
+    /// The letters of all sites. A known alphabet is taken whole, without its letters for "any".
+    fn alphabet(&self, sites: &[usize]) -> Vec<String> {
+        let mut counts = BTreeMap::<String, usize>::new();
+        for column in sites.iter().map(|&site| self.table.column(site)) {
+            let census = Census::of(&column, self.table);
+            census
+                .labels()
+                .into_iter()
+                .zip(census.counts())
+                .for_each(|(it, count)| *counts.entry(it).or_default() += count);
+        }
+        let count = |letters: &str| {
+            letters.chars().filter_map(|it| counts.get(&it.to_string())).sum::<usize>()
+        };
+        let is_nearly_all =
+            |letters: &str| 100 * count(letters) >= 99 * counts.values().sum::<usize>();
+        let nucleotides = if count("U") > count("T") { "-ACGU" } else { "-ACGT" };
+        let known = [(nucleotides, "N"), (AMINO_ACIDS, "X")]
+            .into_iter()
+            .find(|(letters, any)| is_nearly_all(&[*letters, any].concat()));
+        known.map_or_else(
+            || counts.keys().cloned().collect(),
+            |(letters, _)| letters.chars().map(String::from).collect(),
+        )
+    }
+
+    /// Gives out the units kind by kind, so that one call of a kernel serves each kind.
+    fn share_out(&mut self, mut codes: BTreeMap<usize, Code>) -> Result<Vec<Field>, Error> {
+        if codes.values().all(|code| code.units().is_none()) {
+            // As with a single row: constant columns are then all there is to model.
+            for (&column, code) in &mut codes {
+                if let Code::Constant { label } = code {
+                    let labels = vec![label.clone()];
+                    *code = self.real_code(column).unwrap_or(Code::Categorical { labels });
+                }
+            }
+        }
+        let mut fields =
+            Vec::from_iter(codes.into_values().map(|code| Field { first_unit: 0, code }));
+        let mut modelled = Vec::from_iter(
+            fields.iter_mut().filter_map(|field| Some((field.code.units()?, field))),
+        );
+        modelled.sort_by_key(|(units, _)| (*units != Units::Gaussian, *units != Units::Bernoulli));
+        let units = modelled.into_iter().fold(0, |next, (units, field)| {
+            field.first_unit = next;
+            next + units.count()
+        });
+        let mut left_out = BTreeMap::<&str, Vec<String>>::new();
+        for (column, field) in fields.iter().enumerate() {
+            let reason =
+                field.code.reason().filter(|reason| !["as asked", "weights"].contains(reason));
+            reason.inspect(|reason| {
+                left_out
+                    .entry(reason)
+                    .or_default()
+                    .push(column_name(self.table.names.as_deref(), column))
+            });
+        }
+        for (reason, names) in left_out {
+            self.notices.push(format!(
+                "{}: left out as {reason}: {}",
+                self.table.name,
+                crate::listed(names)
+            ));
+        }
+        if units == 0 { Err(Cause::NothingToModel.of(&self.table.name)) } else { Ok(fields) }
+    }
+
+    fn whitening(
+        &self,
+        fields: &[Field],
+        asked: Option<bool>,
+        kind: DataKind,
+    ) -> Result<Option<Whitening>, Error> {
+        let of_field = |(column, field): (usize, &Field)| match field.code {
+            Code::Real { mean, scale, .. } => Some((column, mean, scale)),
+            _ => None,
+        };
+        let (table, reals) =
+            (self.table, Vec::from_iter(fields.iter().enumerate().filter_map(of_field)));
+        let is_usual =
+            kind == DataKind::Real && table.image.is_none() && reals.len() <= MOST_WHITENED_UNASKED;
+        if reals.len() < 2 || !asked.unwrap_or(is_usual) {
+            return Ok(None);
+        }
+        let standardised = |row| {
+            let cells = reals.iter().map(|&(column, mean, scale)| {
+                Some((table.cell(row, column).number()? - mean) / scale)
+            });
+            Some((cells.collect::<Option<Vec<_>>>()?, table.weight(row)))
+        };
+        let complete = (0..table.rows()).filter_map(standardised);
+        match (asked, complete.clone().count()) {
+            (None, rows) if rows < ROWS_PER_WHITENED * reals.len() => Ok(None),
+            (_, rows) if rows <= reals.len() || reals.len() > MOST_WHITENED => {
+                Err(Cause::CannotWhiten(MOST_WHITENED).of(&table.name))
+            }
+            _ => Ok(Some(Whitening::fit(reals.len(), complete))),
+        }
+    }
+}
+
+/// Gives pixels one scale and one range, or one that is nearly always dark would be magnified.
+fn share_scale<'a>(codes: impl Iterator<Item = &'a mut Code>) {
+    let of_code = |code: &'a mut Code| {
+        if let Code::Real { scale, grid, .. } = code { Some((scale, grid)) } else { None }
+    };
+    let pixels = Vec::from_iter(codes.filter_map(of_code));
+    let shared =
+        (pixels.iter().map(|(scale, _)| scale.powi(2)).sum::<f64>() / pixels.len() as f64).sqrt();
+    let least = pixels.iter().map(|(_, grid)| grid.least).fold(f64::INFINITY, f64::min);
+    let greatest = pixels.iter().map(|(_, grid)| grid.greatest).fold(f64::NEG_INFINITY, f64::max);
+    pixels
+        .into_iter()
+        .for_each(|(scale, grid)| (*scale, grid.least, grid.greatest) = (shared, least, greatest));
+}
+
+/// `NAME=KIND` as it is typed in a shell.
+fn option(name: &str, kind: &str) -> String {
+    let is_plain = name.chars().all(|it| it.is_alphanumeric() || "_-.".contains(it));
+    format!("{}={kind}", if is_plain { name.to_owned() } else { quoted(name) })
+}

@@ -1,0 +1,37 @@
+//! What the Python package needs to know of tables. Not public: it may change in any release.
+
+use harmonium_data::Body;
+
+use crate::{Error, ErrorKind, Result, Table};
+
+/// Whether the cells are kept as `f32`.
+pub fn is_packed(table: &Table) -> bool {
+    matches!(table.0.body, Body::Packed(_))
+}
+
+/// Whether each of these labels is a category of its own, and keeps its spelling.
+pub fn are_distinct_categories(labels: &[String]) -> bool {
+    labels.iter().all(|label| label.trim() == label) && harmonium_data::are_distinct(labels)
+}
+
+/// Whether every value lies within 0 to 1.
+pub fn is_within_unit_range(table: &Table) -> bool {
+    table.0.numbers().stored_values().iter().all(|value| (0.0..=1.0).contains(value))
+}
+
+/// Refuses a missing value, as scikit-learn's class does.
+pub fn require_complete(table: &Table) -> Result<()> {
+    let has_gaps =
+        table.0.numbers().stored_values().iter().fold(false, |any, value| any | value.is_nan());
+    let Some((row, column)) =
+        has_gaps.then(|| table.0.find(|_, cell| cell.number().is_none())).flatten()
+    else {
+        return Ok(());
+    };
+    let message = format!(
+        "{}{}: the value is missing or NaN\n  RBM takes rows with gaps",
+        table.0.name,
+        table.0.place(row, column)
+    );
+    Err(Error::new(ErrorKind::Data, message))
+}

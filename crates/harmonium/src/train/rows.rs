@@ -1,0 +1,193 @@
+//! From a table to the rows that training sees: weighted, encoded, and some set aside.
+
+use std::sync::Arc;
+
+use harmonium_core::gaps::{Effort, Inference};
+use harmonium_core::likelihood::Estimate;
+use harmonium_core::units::Layout;
+use harmonium_core::{Independent, Interrupted, Progress, Rbm, similarity_weights};
+use harmonium_data::Schema;
+use harmonium_kernels::{Dataset, Pool, Stream};
+
+use crate::error::require;
+use crate::model::{as_states, encode, informative_rows, layout_of};
+use crate::{ColumnKind, DataKind, Event, Result, Table, Task, TrainOptions, Validation};
+
+/// With fewer rows than this, none is held out unless the user says so.
+const FEWEST_ROWS_TO_SPLIT: usize = 30;
+const MOST_DEFAULT_ROWS: usize = 1000;
+/// Whole weights are counts of rows, if those would have up to this many cells.
+const MOST_REPEATED_CELLS: f64 = 1e7;
+/// The rows that are measured during training, and how many of them may have gaps.
+const MOST_MEASURED: usize = 2000;
+const MOST_MEASURED_GAPS: usize = 300;
+
+/// The data of a run.
+#[derive(Debug)]
+pub(super) struct Rows {
+    pub schema: Schema,
+    pub layout: Arc<Layout>,
+    pub train: Arc<Dataset>,
+    pub valid: Option<Arc<Dataset>>,
+}
+
+impl Rows {
+    /// The rows, in a given schema or their own. Their order in the table plays no part.
+    pub fn new(table: &Table, schema: Option<&Schema>, options: &TrainOptions) -> Result<Self> {
+        let table = counted(table);
+        let schema = schema.cloned().map_or_else(|| infer_schema(&table, options), Ok)?;
+        let (layout, all) = (layout_of(&schema), prepare(&table, &schema, options)?);
+        let (count, seed) = (all.rows(), options.seed.unwrap_or(0));
+        let held_out = match options.valid {
+            Some(Validation::Rows(ref table)) => {
+                let valid = Some(Arc::new(prepare(table, &schema, options)?));
+                return Ok(Self { schema, layout, train: Arc::new(all), valid });
+            }
+            Some(Validation::Fraction(share)) => {
+                let rule = format_args!(
+                    "the share of validation rows must be from 0 to below 1, not {share}"
+                );
+                require((0.0..1.0).contains(&share), rule)?;
+                ((share * count as f64).round() as usize).max(usize::from(share > 0.0))
+            }
+            None if count < FEWEST_ROWS_TO_SPLIT => 0,
+            None => (count / 10).min(MOST_DEFAULT_ROWS),
+        };
+        require(
+            held_out < count,
+            format_args!("holding out {held_out} of {count} rows leaves none to train on"),
+        )?;
+        if held_out == 0 {
+            return Ok(Self { schema, layout, train: Arc::new(all), valid: None });
+        }
+        let order = Stream::new(seed).child(super::SPLIT_STREAM).permutation(count);
+        let [valid, train] =
+            [&order[..held_out], &order[held_out..]].map(|part| Arc::new(all.select(part)));
+        Ok(Self { schema, layout, train, valid: Some(valid) })
+    }
+
+    /// Few enough of these rows to be measured again and again, as states.
+    pub fn some_states(&self, rows: &Dataset) -> Arc<Dataset> {
+        let stride = rows
+            .rows()
+            .div_ceil(MOST_MEASURED)
+            .max(rows.rows_with_gaps().len().div_ceil(MOST_MEASURED_GAPS));
+        as_states(
+            &self.layout,
+            &Arc::new(rows.select(&Vec::from_iter((0..rows.rows()).step_by(stride)))),
+            None,
+        )
+    }
+
+    /// Tells these rows from any others.
+    pub fn checksum(&self) -> u32 {
+        let mut hasher = crc32fast::Hasher::new();
+        for data in [&self.train].into_iter().chain(&self.valid) {
+            for row in 0..data.rows() {
+                hasher.update(
+                    &data
+                        .stream_of(row, Stream::new(data.weight(row).to_bits()))
+                        .key()
+                        .to_le_bytes(),
+                );
+            }
+            hasher.update(&(data.rows() as u64).to_le_bytes());
+        }
+        hasher.finalize()
+    }
+}
+
+/// `−F` of each row of states, with any gaps summed out roughly, and always by the same draws.
+pub(super) fn log_weights(
+    rbm: &Rbm,
+    base: &Independent,
+    states: &Dataset,
+    pool: &mut Pool,
+    progress: Progress<'_>,
+) -> std::result::Result<Vec<f64>, Interrupted> {
+    let energies = Inference::new(rbm, base, Effort::Rough).free_energy(
+        states,
+        Stream::new(0),
+        pool,
+        progress,
+    )?;
+    Ok(energies.into_iter().map(|energy| -energy).collect())
+}
+
+/// What a mean log-likelihood of these rows' units lacks to be one in the table's own terms.
+pub(super) fn mean_log_jacobian(data: &Dataset) -> f64 {
+    data.log_jacobians.as_ref().map_or(0.0, |terms| Estimate::over_rows(data, terms).value)
+}
+
+/// The table without rows of weight 0, and with a row of a whole weight repeated so many times.
+fn counted(table: &Table) -> Table {
+    let Some(weights) = &table.0.weights else { return table.clone() };
+    let cells = weights.iter().sum::<f64>() * table.columns() as f64;
+    let are_counts = weights.iter().all(|it| it.fract() == 0.0)
+        && (cells <= MOST_REPEATED_CELLS || weights.iter().all(|&it| it <= 1.0));
+    let copies = |(row, &weight): (usize, &f64)| {
+        std::iter::repeat_n(
+            row,
+            if are_counts { weight as usize } else { usize::from(weight > 0.0) },
+        )
+    };
+    let mut counted = table.0.select(&Vec::from_iter(weights.iter().enumerate().flat_map(copies)));
+    counted.weights.take_if(|_| are_counts);
+    Table(counted)
+}
+
+fn infer_schema(table: &Table, options: &TrainOptions) -> Result<Schema> {
+    if let Some((low, high)) = options.hints.range {
+        let rule = format_args!("the range must go from low to high, not from {low} to {high}");
+        require(low < high && (high - low).is_finite(), rule)?;
+        require(
+            options.hints.kind.is_none_or(|kind| kind == DataKind::Binary),
+            "a range is an option of binary data",
+        )?;
+    }
+    let (schema, notices) = Schema::infer(&table.0, &options.hints)?;
+    notices.iter().for_each(|notice| options.runtime.tell(Event::Notice(notice)));
+    let has_reals = schema.fields().iter().any(|field| field.code.kind() == ColumnKind::Real);
+    require(
+        has_reals || (options.sigma.is_none() && options.hints.whitening != Some(true)),
+        "sigma and whitening are options of real columns, and there are none; for those, pass --kind real",
+    )?;
+    Ok(schema)
+}
+
+/// The rows that say something, in an order that follows from their content.
+fn prepare(table: &Table, schema: &Schema, options: &TrainOptions) -> Result<Dataset> {
+    let all = encode(schema, table, None, &options.runtime)?.data;
+    let mut rows = informative_rows(&all, &table.0.name)?;
+    rows.sort_by_cached_key(|&row| {
+        (all.stream_of(row, Stream::new(0)).key(), all.weight(row).to_bits())
+    });
+    let mut data = all.select(&rows);
+    if let Some(identity) = options.reweight {
+        require(
+            0.0 < identity && identity <= 1.0,
+            format_args!(
+                "the identity for reweighting must be above 0 and at most 1, not {identity}"
+            ),
+        )?;
+        require(schema.kind == DataKind::Sequences, "reweighting is an option of sequences")?;
+        let (runtime, sites) = (&options.runtime, schema.modelled().len());
+        let least = (identity * sites as f64 - 1e-9).ceil() as u32;
+        let shares = similarity_weights(
+            &data.values,
+            least,
+            &mut runtime.pool(),
+            &mut runtime.progress(Task::Tuning),
+        )?;
+        data.weights =
+            Some(shares.iter().enumerate().map(|(row, share)| share * data.weight(row)).collect());
+        let notice = format!(
+            "{}: {} sequences count as {:.0}",
+            table.0.name,
+            data.rows(),
+            shares.iter().sum::<f64>()
+        );
+        runtime.tell(Event::Notice(&notice));
+    }
+    Ok(data)
+}

@@ -1,0 +1,59 @@
+//! Normal and categorical draws, against scalar twins on the same uniform numbers.
+
+use harmonium_kernels::{Stream, vector};
+use proptest::prelude::*;
+
+use crate::{assert_near, awkward_size, config, normal_matrix};
+
+/// `Φ`, by its power series.
+fn normal_cdf(x: f64) -> f64 {
+    let terms = (0..200)
+        .scan(x, |term, n| Some(std::mem::replace(term, *term * x * x / f64::from(2 * n + 3))));
+    0.5 + terms.sum::<f64>() * (-0.5 * x * x).exp() / std::f64::consts::TAU.sqrt()
+}
+
+#[test]
+fn normal_draws_are_the_quantiles_of_their_uniform_numbers_far_into_the_tails() {
+    let (stream, mut draws) = (Stream::new(1), vec![0.0; 200_003]);
+    vector::draw_normals(&vec![0.5; draws.len()], 7, stream, &mut draws);
+    assert!(draws.iter().any(|&draw| draw > 4.5));
+    for (at, draw) in draws.into_iter().enumerate() {
+        let (found, expected) =
+            (normal_cdf(f64::from(draw) - 0.5), f64::from(stream.uniform(7 + at)));
+        assert_near(found, expected, 1e-5 * expected.min(1.0 - expected));
+    }
+}
+
+proptest! {
+    #![proptest_config(config())]
+
+    #[test]
+    fn softmax_and_its_draws_match_their_twins(
+        sizes in proptest::collection::vec(awkward_size(), 1..6),
+        spread in prop_oneof![Just(2f32), Just(100.0)],
+        seed: u64,
+    ) {
+        let ends = Vec::from_iter(sizes.iter().scan(0, |end, size| Some(*end + size).inspect(|it| *end = *it)));
+        let inputs = normal_matrix(1, ends[ends.len() - 1], spread, Stream::new(seed)).into_values();
+        let (stream, mut chosen) = (Stream::new(seed).child(1), Vec::new());
+        vector::draw_categories(&mut inputs.clone(), &ends, 3, stream, |unit| chosen.push(unit));
+        assert_eq!(chosen.len(), sizes.len());
+        for ((end, size), chosen) in ends.into_iter().zip(sizes).zip(chosen) {
+            let (start, group) = (end - size, &inputs[end - size..end]);
+            let total: f64 = group.iter().map(|&x| f64::from(x).exp()).sum();
+            assert_near(vector::log_sum_exp(group), total.ln(), 1e-5);
+            let (shares, mut found) = (Vec::from_iter(group.iter().map(|&x| f64::from(x).exp() / total)), group.to_vec());
+            vector::softmax(&mut found);
+            found.into_iter().zip(&shares).for_each(|(found, &share)| assert_near(found, share, 1e-5));
+            let (below, level) = (shares[..chosen - start].iter().sum::<f64>(), f64::from(stream.uniform(3 + start)));
+            assert!(below - 1e-5 <= level && level <= below + shares[chosen - start] + 1e-5);
+        }
+    }
+
+    #[test]
+    fn dot_products_match_their_twin(len in awkward_size(), seed: u64) {
+        let pair = normal_matrix(2, len, 1.0, Stream::new(seed));
+        let expected: f64 = pair.row(0).iter().zip(pair.row(1)).map(|(&a, &b)| f64::from(a) * f64::from(b)).sum();
+        assert_near(vector::dot(pair.row(0), pair.row(1)), expected, 1e-4);
+    }
+}

@@ -1,0 +1,107 @@
+"""`RBMClassifier`: the label as one more column of the model."""
+
+from __future__ import annotations
+
+import re
+from numbers import Real
+from os import PathLike
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, column_or_1d
+
+from harmonium import _native
+from harmonium._base import Options
+from harmonium._input import read_rows, weighted
+from harmonium._rbm import RBM
+
+
+class RBMClassifier(ClassifierMixin, Options):
+    """Classifies rows of numbers, words and gaps by one model of the rows and their labels.
+
+    For a complete row the probabilities are exact; gaps are summed out. The parameters are those
+    of `RBM`, except that `valid` can only be a share.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    rbm_ : RBM
+        The model, whose last column is the label.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features,)
+        Only if the columns had names.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from harmonium import RBMClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> RBMClassifier(random_state=0).fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.85
+    True
+    """
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> RBMClassifier:
+        """Train on the rows `X` and their labels `y`."""
+        vars(self).pop("rbm_", None)
+        if y is None:
+            raise ValueError("RBMClassifier requires y to be passed, but the target y is None")
+        if self.valid is not None and not isinstance(self.valid, Real):
+            raise ValueError("valid must be a share of the rows, which have the labels")
+        rows, labels = read_rows(self, X, reset=True), column_or_1d(y, warn=True)
+        if labels.dtype.kind == "f" and not np.isfinite(labels).all():
+            raise ValueError("y contains NaN or infinity")
+        check_classification_targets(labels)
+        self.classes_, codes = np.unique(labels, return_inverse=True)
+        self._labels = _distinct_labels(self.classes_)
+        self._target = _free_name(getattr(y, "name", None), rows.names or [])
+        column = _native.Column.categories(self._labels, codes.astype(np.int64))
+        rbm = RBM(**self.get_params(deep=False))
+        table = weighted(rbm._shaped(rows).with_column(self._target, column), sample_weight)
+        self.rbm_ = rbm._fit_table(table, {self._target: "categorical"})._take_columns()
+        return self
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """Each class's probability, of shape (n_samples, n_classes)."""
+        check_is_fitted(self, "rbm_")
+        rows = read_rows(self, X, needed=self.rbm_._needed_columns(self._target))
+        found = self.rbm_._guess(rows, self._target, probabilities=True, random_state=0)
+        places = {name: at for at, name in enumerate(found.names or [])}
+        shares = np.zeros((rows.rows, len(self.classes_)))
+        for index, label in enumerate(self._labels):
+            # A class whose rows all had no weight is unknown to the model.
+            if (name := f"{self._target}={label}") in places:
+                shares[:, index] = found.column(places[name])
+        return np.asarray(shares / shares.sum(axis=1, keepdims=True))
+
+    def predict(self, X: Any) -> Any:
+        """The likeliest class of each row."""
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the file of `rbm_`, whose label `harmonium predict --target` gives."""
+        check_is_fitted(self, "rbm_")
+        self.rbm_.save(path)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+def _distinct_labels(classes: NDArray[Any]) -> list[str]:
+    """The classes as text, unless the library would take two of them for one, as `1` and `yes`."""
+    labels = [str(label) for label in classes]
+    if _native.are_distinct_categories(labels):
+        return labels
+    return [f"{index}: {label}".strip() for index, label in enumerate(labels)]
+
+
+def _free_name(wanted: object, taken: list[str]) -> str:
+    name = wanted if isinstance(wanted, str) and not re.fullmatch(r"x\d+", wanted) else "target"
+    while name.strip().lower() in {it.strip().lower() for it in taken}:
+        name += "_"
+    return name
