@@ -118,7 +118,11 @@ def training() -> Iterator[Row]:
 
 
 def other_units(
-    work: str, data: Path, recipe: tuple[int, int, float, int], loop: Callable[..., object], more: str
+    work: str,
+    data: Path,
+    recipe: tuple[int, int, float, int],
+    loop: Callable[..., object],
+    more: str,
 ) -> Iterator[Row]:
     hidden, sweeps, rate, updates = recipe
     options = (
@@ -128,7 +132,9 @@ def other_units(
     )
 
     def ours(threads: int) -> float:
-        result = harmonium_json("train", data, "-o", scratch("other"), options, "--threads", threads)
+        result = harmonium_json(
+            "train", data, "-o", scratch("other"), options, "--threads", threads
+        )
         return 1e3 * float(result["seconds"]) / updates
 
     threads = best_threads(partial(loop, (hidden, sweeps, rate, 100)))
@@ -150,7 +156,9 @@ def gaussian() -> Iterator[Row]:
     rows = grey_images(FREY_FACES, 560)
     rows -= rows.mean(axis=0)
     loop, more = partial(torch_loops.train_gaussian, rows / rows.std()), "--kind real --sigma fixed"
-    yield from other_units("PCD-1 update on Frey faces", FREY_FACES, (256, 1, 0.002, 3000), loop, more)
+    yield from other_units(
+        "PCD-1 update on Frey faces", FREY_FACES, (256, 1, 0.002, 3000), loop, more
+    )
 
 
 def drop_in(work: str, load: Callable[[], Floats], **settings: Any) -> Iterator[Row]:

@@ -84,7 +84,10 @@ def train_categorical(rows: Floats, letters: int, recipe: tuple[int, int, float,
         # With the letter as the slower axis, every operation runs along whole rows of sites.
         by_letter = rows.reshape(len(rows), -1, letters).transpose(0, 2, 1).reshape(len(rows), -1)
         levels = torch.empty(100, 1, rows.shape[1] // letters)
-        below, lower = torch.empty(100, letters, levels.shape[2]), torch.ones(letters, letters).tril()
+        below, lower = (
+            torch.empty(100, letters, levels.shape[2]),
+            torch.ones(letters, letters).tril(),
+        )
 
         def draw(inputs: torch.Tensor, out: torch.Tensor) -> None:
             torch.matmul(lower, inputs.exp_().view_as(below), out=below)

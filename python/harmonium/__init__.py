@@ -17,10 +17,24 @@ if TYPE_CHECKING:
     from harmonium._imputer import RBMImputer
     from harmonium._rbm import RBM, load
 
-__all__ = ["RBM", "BernoulliRBM", "HarmoniumWarning", "RBMClassifier", "RBMImputer", "__version__", "load"]
+__all__ = [
+    "RBM",
+    "BernoulliRBM",
+    "HarmoniumWarning",
+    "RBMClassifier",
+    "RBMImputer",
+    "__version__",
+    "load",
+]
 
 # Importing scikit-learn takes a second, which the `harmonium` command should not wait for.
-_MODULES = {"BernoulliRBM": "_bernoulli", "RBM": "_rbm", "RBMClassifier": "_classifier", "RBMImputer": "_imputer", "load": "_rbm"}
+_MODULES = {
+    "BernoulliRBM": "_bernoulli",
+    "RBM": "_rbm",
+    "RBMClassifier": "_classifier",
+    "RBMImputer": "_imputer",
+    "load": "_rbm",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -78,7 +78,9 @@ def _is_plain_number(cell: object) -> bool:
         return cell is None or isinstance(cell, Real)
     digits = cell.removeprefix("-")
     # A leading zero makes it a code.
-    return digits.replace(".", "", 1).isdecimal() and not (digits[0] == "0" and digits[1:2].isdigit())
+    return digits.replace(".", "", 1).isdecimal() and not (
+        digits[0] == "0" and digits[1:2].isdigit()
+    )
 
 
 def filled(original: Any, before: _native.Table, after: _native.Table) -> Any:
@@ -110,7 +112,10 @@ def _objects(cells: Any) -> NDArray[np.object_]:
 
 
 def _with_cells(column: Any, places: NDArray[np.intp], cells: list[Any]) -> Any:
-    are_strings = column.dtype.kind == "O" and any(isinstance(it, str) for it in column.dropna()[:1])
+    values: Any
+    are_strings = column.dtype.kind == "O" and any(
+        isinstance(it, str) for it in column.dropna()[:1]
+    )
     if are_strings and not hasattr(column, "cat"):
         values = np.array([it if isinstance(it, str) else f"{it:.15g}" for it in cells], object)
     else:

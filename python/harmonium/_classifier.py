@@ -45,7 +45,7 @@ class RBMClassifier(ClassifierMixin, Options):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> RBMClassifier:
         """Train on the rows `X` and their labels `y`."""
-        vars(self).pop("rbm_", None)
+        self.__dict__.pop("rbm_", None)
         if y is None:
             raise ValueError("RBMClassifier requires y to be passed, but the target y is None")
         if self.valid is not None and not isinstance(self.valid, Real):

@@ -29,8 +29,9 @@ class FittedRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Options):
     """The methods of `RBM` that need a model, whichever way it was got.
 
     `X` is (n_samples, n_features) and `H` is (n_samples, n_components), as an array, a sparse
-    matrix, a DataFrame or lists, with NaN or None for a gap. Sequences are a list of strings. Methods that draw take a `random_state`; without one they go on
-    from the estimator's, so that each call draws anew.
+    matrix, a DataFrame or lists, with NaN or None for a gap. Sequences are a list of strings.
+    Methods that draw take a `random_state`; without one they go on from the estimator's, so that
+    each call draws anew.
     """
 
     kind_: str

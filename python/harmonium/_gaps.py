@@ -84,8 +84,8 @@ class GuessingRBM(FittedRBM):
     def blame(self, X: Any) -> Any:
         """Each row's `log_likelihood` and `free_energy`, and what makes it odd.
 
-        `oddest_column` is the one whose cell goes worst with the rest of the row, and `surprise` the
-        nats that the row would gain if that cell had its likeliest value.
+        `oddest_column` is the one whose cell goes worst with the rest of the row, and `surprise`
+        the nats that the row would gain if that cell had its likeliest value.
         """
         return self._frame(self._of_rows(_native.Model.blame, X), X)
 

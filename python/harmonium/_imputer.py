@@ -42,13 +42,13 @@ class RBMImputer(OneToOneFeatureMixin, TransformerMixin, Options):
 
     def fit(self, X: Any, y: object = None, sample_weight: Any = None) -> RBMImputer:
         """Train on `X`, which may itself have gaps."""
-        vars(self).pop("rbm_", None)
+        self.__dict__.pop("rbm_", None)
         X = validate_data(self, as_rows(X, accept_sparse=False), skip_check_array=True)
         self.rbm_ = RBM(**self.get_params(deep=False)).fit(X, sample_weight=sample_weight)
         return self
 
     def transform(self, X: Any) -> Any:
-        """A copy of `X` with its gaps filled: a DataFrame for a DataFrame, and otherwise an array."""
+        """A copy of `X` with its gaps filled: a DataFrame for a DataFrame, or else an array."""
         check_is_fitted(self, "rbm_")
         names = list(getattr(self, "feature_names_in_", []))
         if names and is_pandas(X) and set(X.columns) == set(names):

@@ -90,7 +90,9 @@ def weighted(table: _native.Table, weights: Any) -> _native.Table:
     weights = np.asarray(weights, dtype=np.float64)
     if weights.ndim > 1:
         raise ValueError(f"sample_weight must have one number for each row, not {weights.shape}")
-    return table.with_weights(_flat(weights if weights.ndim else np.full(table.rows, weights), float))
+    return table.with_weights(
+        _flat(weights if weights.ndim else np.full(table.rows, weights), float)
+    )
 
 
 def to_table(rows: Any, *, keeps_doubles: bool = False) -> _native.Table:

@@ -14,8 +14,8 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from harmonium import _native
-from harmonium._checkpoints import Checkpoints
 from harmonium._cells import is_pandas
+from harmonium._checkpoints import Checkpoints
 from harmonium._gaps import GuessingRBM
 from harmonium._input import name_of, read_rows, to_model, to_seed, weighted
 from harmonium._job import warn
@@ -118,7 +118,7 @@ class RBM(GuessingRBM):
     def fit(self, X: Any, y: object = None, sample_weight: Any = None) -> RBM:
         """Train a new model on `X`. After Ctrl-C, the estimator holds the model so far.
 
-        A whole number in `sample_weight` is a count: a row of weight 3 is three rows.
+        For up to 100 rows, whole numbers in `sample_weight` are counts of rows.
         """
         self.__dict__.pop("_model", None)
         return self._fit_table(weighted(self._training_table(X), sample_weight), {})
@@ -252,7 +252,9 @@ class RBM(GuessingRBM):
 
     def _training_table(self, X: Any) -> _native.Table:
         table = read_rows(self, X, reset=True)
-        self._dtypes = dict(zip(table.names, X.dtypes, strict=True)) if table.names and is_pandas(X) else {}
+        self._dtypes = (
+            dict(zip(table.names, X.dtypes, strict=True)) if table.names and is_pandas(X) else {}
+        )
         return self._shaped(table)
 
     def _shaped(self, table: _native.Table) -> _native.Table:

@@ -17,7 +17,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import harmonium
-from harmonium import RBM, BernoulliRBM
+from harmonium import RBM, BernoulliRBM, RBMClassifier, RBMImputer
 
 FOREVER = 10**12
 
@@ -118,7 +118,7 @@ def test_the_commands_exit_status():
     assert [command("info", "absent").returncode, command("info").returncode] == [1, 2]
 
 
-@pytest.mark.parametrize("kind", [RBM, BernoulliRBM])
+@pytest.mark.parametrize("kind", [RBM, BernoulliRBM, RBMImputer, RBMClassifier])
 def test_docstring_examples(kind):
     outcome = doctest.testmod(sys.modules[kind.__module__])
     assert outcome.attempted > 0

@@ -83,7 +83,11 @@ def test_imputing_changes_only_the_gaps(rbm, shop, gaps):
 
 def test_any_column_is_predicted_and_odd_cells_are_named(rbm, shop):
     assert (rbm.predict_column(shop.drop(columns="size"), "size") == shop["size"]).mean() > 0.98
-    assert list(rbm.predict_column(shop[:2], 3, interval=0.5)) == ["price", "price_low", "price_high"]
+    assert list(rbm.predict_column(shop[:2], 3, interval=0.5)) == [
+        "price",
+        "price_low",
+        "price_high",
+    ]
     odd = shop[:3].assign(price=[shop["price"].iloc[0], 400, shop["price"].iloc[2]])
     blamed = rbm.blame(odd)
     assert blamed["log_likelihood"].idxmin() == "r1" and blamed["oddest_column"]["r1"] == "price"
@@ -127,5 +131,7 @@ def test_the_classifier_takes_words_and_gaps_and_gives_the_users_labels(gaps, sh
     lookalikes = y.map({"bag": "1", "carton": "yes", "crate": "NA"})
     classifier = RBMClassifier(**QUICK).fit(X, lookalikes)
     assert classifier.score(X, lookalikes) > 0.8
-    joint = np.exp([classifier.rbm_.score_samples(X[:9].assign(box=it)) for it in classifier._labels])
+    joint = np.exp(
+        [classifier.rbm_.score_samples(X[:9].assign(box=it)) for it in classifier._labels]
+    )
     assert_allclose(classifier.predict_proba(X[:9]), (joint / joint.sum(axis=0)).T, atol=1e-4)

@@ -62,7 +62,7 @@ fn detail(column: &ColumnInfo) -> String {
         Some(end) => format!("{}, … ({} in all)", labels[..end.max(1)].join(", "), labels.len()),
         None => labels.join(", "),
     };
-    let short = |number: f64| format!("{number:.5e}").parse().unwrap_or(number);
+    let short = |number: f64| format!("{number:.10e}").parse().unwrap_or(number);
     let range = column
         .range
         .map(|(least, greatest)| format!("{} to {}{bins}", short(least), short(greatest)));

@@ -12,7 +12,7 @@ pub struct Error {
     /// Where the fault is.
     pub place: Place,
     /// What it is.
-    pub cause: Cause,
+    pub cause: Box<Cause>,
 }
 
 /// As much of a position as is known. Numbers count from 1.
@@ -116,8 +116,12 @@ pub enum Cause {
     MaskShape { found: [usize; 2], expected: [usize; 2] },
     #[error("there is no column {wanted}\n  the columns are {columns}")]
     NoSuchColumn { wanted: String, columns: String },
-    #[error("no column is left to model\n  say what the columns are (--column NAME=KIND)")]
-    NothingToModel,
+    #[error("no column is left to model\n  {0}\n  say what the columns are (--column NAME=KIND)")]
+    NothingToModel(String),
+    #[error(
+        "sequences have up to {0} different letters, and these rows have more\n  for a table, leave --kind out"
+    )]
+    LargeAlphabet(usize),
     #[error("as units, the rows would take {0} GB\n  use fewer rows or columns")]
     TooLarge(usize),
     #[error(
@@ -156,7 +160,7 @@ pub enum Cause {
 impl Cause {
     /// This cause, at a place in the named data.
     pub fn at(self, name: &str, place: Place) -> Error {
-        Error { name: name.to_owned(), place, cause: self }
+        Error { name: name.to_owned(), place, cause: Box::new(self) }
     }
 
     /// This cause, for the named data as a whole.

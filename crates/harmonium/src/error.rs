@@ -59,7 +59,7 @@ pub(crate) fn require_count(what: &str, count: usize, least: usize, most: usize)
 #[doc(hidden)]
 impl From<harmonium_data::Error> for Error {
     fn from(error: harmonium_data::Error) -> Self {
-        let kind = match &error.cause {
+        let kind = match &*error.cause {
             Cause::Io(cause) => ErrorKind::Io(cause.kind()),
             Cause::NoFolder(_) => ErrorKind::Io(io::ErrorKind::NotFound),
             Cause::IsFolder => ErrorKind::Io(io::ErrorKind::IsADirectory),

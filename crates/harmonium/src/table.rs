@@ -66,7 +66,7 @@ impl Table {
 
     /// Says how much each row counts, in training and in an evaluation's means.
     ///
-    /// Training takes whole numbers as counts: a row of weight 3 is three rows.
+    /// In a table of up to 100 rows, training takes whole numbers as counts of rows.
     pub fn with_weights(self, weights: &[f64]) -> Result<Self> {
         let column = harmonium_data::Column::Numbers(weights.to_vec());
         self.with_weight_table(&Self(harmonium_data::Table::of_columns(

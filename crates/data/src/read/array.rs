@@ -6,6 +6,9 @@ use harmonium_kernels::Row;
 
 use crate::{Cause, Error, Table, TableBuilder};
 
+/// An array of up to this many values keeps double precision, however wide it is.
+const MOST_DOUBLES: usize = 1 << 23;
+
 /// The type of an array's elements.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Element {
@@ -79,6 +82,9 @@ pub(super) fn read(reader: &mut dyn Read, layout: &Layout, name: &str) -> Result
     let (&rows, row_shape) = layout.shape.split_first().ok_or(Cause::NoRows.of(name))?;
     let columns = row_shape.iter().fold(1, |product: usize, &axis| product.saturating_mul(axis));
     let mut builder = TableBuilder::new(name, columns)?;
+    if rows.saturating_mul(columns) <= MOST_DOUBLES {
+        builder.keep_doubles();
+    }
     let size = layout.element.size();
     let cut = |found| Cause::CutData { promised: rows, found }.of(name);
 

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use super::bins::Bins;
 use super::field::{Code, Grid};
+use super::spellings::{is_date, is_formatted_number, is_id_name};
 use crate::table::Key;
 use crate::{Cell, Column, Table};
 
@@ -100,17 +101,27 @@ impl<'a> Census<'a> {
 
     /// Whether these are numbers, of which a few may be mistyped or special.
     pub fn is_numeric(&self) -> bool {
-        let is_word =
-            |it: &&Entry<'_>| !matches!(it.cell.among_numbers(), Cell::Number(_) | Cell::Missing);
-        let words = Vec::from_iter(self.values.iter().filter(is_word));
-        let (numbers, others) =
-            (self.numbers(), words.iter().map(|entry| entry.count).sum::<usize>());
-        let are_codes =
-            self.distinct() <= MOST_LEVELS && words.iter().all(|entry| entry.count >= 3);
-        let is_declared = matches!(self.column, Column::Labels { .. });
-        !is_declared
-            && numbers > others
-            && (words.is_empty() || (!are_codes && (words.len() <= 3 || 10 * others <= numbers)))
+        let others = || self.values.iter().filter(|it| !matches!(it.cell, Cell::Number(_)));
+        let is_word = |it: &&Entry<'_>| match it.cell.among_numbers() {
+            Cell::Word(word) => !is_formatted_number(word),
+            cell => cell != Cell::Missing,
+        };
+        let words = others().filter(is_word).map(|entry| entry.count).sum::<usize>();
+        let numbers = self.numbers()
+            + self.count(|it| matches!(it, Cell::Word(word) if is_formatted_number(word)));
+        let are_codes = self.distinct() <= MOST_LEVELS
+            && others().next().is_some()
+            && others().all(|entry| entry.count >= 3);
+        let is_padded = |entry: &Entry<'_>| {
+            let text = self.column.text(entry.row).unwrap_or_default();
+            text.len() > 2 && text.starts_with('0') && text.bytes().all(|it| it.is_ascii_digit())
+        };
+        let are_labels =
+            matches!(self.column, Column::Labels { .. }) || self.values.iter().any(is_padded);
+        !are_labels
+            && !are_codes
+            && numbers > words
+            && (others().filter(is_word).count() <= 3 || 10 * words <= numbers)
     }
 
     /// The one cell without which the column would have two values.
@@ -161,7 +172,14 @@ impl<'a> Census<'a> {
         let is_id = (is_counting && known >= 20)
             || (is_id_name(name) && 3 * distinct > known && distinct >= 5);
         let is_repeating = self.known() >= 3 * distinct;
-        if is_whole && is_id {
+        let is_day = |day: f64| {
+            (1.9e7..2.1e7).contains(&day)
+                && (101.0..=1231.0).contains(&(day % 1e4))
+                && (1.0..=31.0).contains(&(day % 100.0))
+        };
+        if is_whole && distinct > MOST_CODES && tallies.iter().all(|it| is_day(it.0)) {
+            ignored("dates")
+        } else if is_whole && is_id {
             ignored("ids")
         } else if distinct == 2 && (is_whole || is_repeating)
             || (is_whole && !is_wide && distinct <= MOST_CODES && is_repeating)
@@ -178,7 +196,20 @@ impl<'a> Census<'a> {
     }
 
     pub fn categories(&self) -> Code {
-        match <[String; 2]>::try_from(self.labels()) {
+        let mut labels = self.labels();
+        // Among codes of countries or continents, this is one more.
+        let is_code =
+            |label: &String| label.len() == 2 && label.bytes().all(|it| it.is_ascii_uppercase());
+        let has_na = || {
+            (0..self.column.rows()).any(|row| {
+                self.column.text(row) == Some("NA") && self.column.cell(row) == Cell::Missing
+            })
+        };
+        if labels.iter().all(is_code) && has_na() {
+            labels.push("NA".to_owned());
+            labels.sort();
+        }
+        match <[String; 2]>::try_from(labels) {
             Ok(labels) => Code::Binary { labels },
             Err(labels) => Code::Categorical { labels },
         }
@@ -240,32 +271,4 @@ fn is_lopsided(tallies: &[(f64, f64)]) -> bool {
     tallies.iter().any(|(_, rows)| *rows > MOST_SHARE * total)
         || moment(3).abs() > MOST_SKEWNESS
         || moment(4) > MOST_KURTOSIS
-}
-
-/// As `id`, `user_id`, `PassengerId` or `Sample Number`.
-fn is_id_name(name: &str) -> bool {
-    let last = name
-        .trim_end_matches('.')
-        .rsplit([' ', '_', '-', '.'])
-        .next()
-        .unwrap_or(name)
-        .to_lowercase();
-    ["id", "uuid", "guid", "key", "number", "no", "nr"].contains(&&*last)
-        || name
-            .strip_suffix("Id")
-            .or(name.strip_suffix("ID"))
-            .is_some_and(|it| it.ends_with(char::is_lowercase))
-}
-
-/// As `2007-11-11`, `11/11/07`, `11.11.2007` or `11-Nov-2007`, with or without a time.
-fn is_date(text: &str) -> bool {
-    let day = text
-        .split_once(' ')
-        .or(text.rsplit_once('T').filter(|it| it.1.contains(':')))
-        .map_or(text, |it| it.0);
-    let parts = Vec::from_iter(day.split(['-', '/', '.']));
-    let is_digits =
-        |part: &str| matches!(part.len(), 1 | 2 | 4) && part.bytes().all(|it| it.is_ascii_digit());
-    matches!(parts[..], [first, month, last] if is_digits(first) && is_digits(last) && last.len() + first.len() >= 3
-        && (is_digits(month) || (month.len() == 3 && month.bytes().all(|it| it.is_ascii_alphabetic()))))
 }

@@ -111,7 +111,8 @@ impl Schema {
     }
 
     /// The table with its missing cells filled from `rows`, which are whole rows of units with
-    /// their numbers, ascending. A category that the model does not know stays as it is.
+    /// their numbers, ascending. A category that the model does not know stays as it is,
+    /// unless it is a letter.
     pub fn fill<'a>(
         &self,
         table: &Table,
@@ -163,7 +164,8 @@ impl Encoded {
             _ if field.code.units().is_none() => cell == Cell::Missing,
             // Several draws repeat the table.
             Some(unknown) => {
-                unknown.get(row % rows, field.first_unit) && cell.among_numbers() == Cell::Missing
+                unknown.get(row % rows, field.first_unit)
+                    && (table.is_sequences || cell.among_numbers() == Cell::Missing)
             }
             None => false,
         }

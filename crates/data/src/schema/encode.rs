@@ -52,6 +52,7 @@ struct Sink<'a> {
 impl Schema {
     /// The units' values for a table. The column `target` counts as missing, and may be absent.
     pub fn encode(&self, table: &Table, target: Option<usize>) -> Result<Encoded, Error> {
+        let table = &*self.align(table);
         let sources = self
             .match_columns(table, &self.fields(), target)
             .map_err(|cause| cause.of(&table.name))?;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::alphabet::alphabet;
 use super::census::{Census, ignored, real};
 use super::field::{Code, Field, Units};
 use super::survey::{Contrast, Survey};
@@ -11,11 +12,7 @@ use crate::error::quoted;
 use crate::table::WIDE;
 use crate::{Cause, Cell, Error, Table, column_name, find_column};
 
-const AMINO_ACIDS: &str = "-ACDEFGHIKLMNPQRSTVWY";
-/// Real data is whitened unasked if it has up to this many columns, and this many rows for each.
-const MOST_WHITENED_UNASKED: usize = 64;
-const ROWS_PER_WHITENED: usize = 10;
-const MOST_WHITENED: usize = 1024;
+const MOST_LETTERS: usize = 128;
 
 /// What the user has said about a table.
 #[derive(Clone, Debug, Default)]
@@ -58,7 +55,7 @@ impl Schema {
                     codes.insert(column, inference.given_code(column, kind)?);
                 }
                 let fields = inference.share_out(codes)?;
-                let whitening = inference.whitening(&fields, hints.whitening, kind)?;
+                let whitening = Whitening::of(table, &fields, hints.whitening, kind)?;
                 Coding::Fields { fields, whitening }
             }
         };
@@ -116,7 +113,7 @@ impl Inference<'_> {
             DataKind::Table
         };
         let scale = hints.range.map(|(low, high)| Scale::Range(low, high)).or(survey.scale(table));
-        if asked.is_none() && (survey.words > 0 || open.iter().any(|&at| table.has_labels(at))) {
+        if asked.is_none() && (survey.words > 0 || open.iter().any(|&at| has_labels(table, at))) {
             return Ok((DataKind::Table, None));
         } else if asked.is_none() && scale.is_none() && !survey.is_nearly_binary() {
             return Ok((measured, None));
@@ -151,7 +148,12 @@ impl Inference<'_> {
                 let (low, high) = scale.range();
                 same(Code::Probability { low, high, is_two_valued })
             }
-            (DataKind::Sequences, _) => same(Code::Categorical { labels: self.alphabet(open) }),
+            (DataKind::Sequences, _) => match alphabet(self.table, open) {
+                labels if labels.len() > MOST_LETTERS => {
+                    Err(Cause::LargeAlphabet(MOST_LETTERS).of(&self.table.name))
+                }
+                labels => same(Code::Categorical { labels }),
+            },
             (DataKind::Real, _) => {
                 let mut codes = open
                     .iter()
@@ -267,32 +269,6 @@ impl Inference<'_> {
         )
     }
 
-    /// The letters of all sites. A known alphabet is taken whole, without its letters for "any".
-    fn alphabet(&self, sites: &[usize]) -> Vec<String> {
-        let mut counts = BTreeMap::<String, usize>::new();
-        for column in sites.iter().map(|&site| self.table.column(site)) {
-            let census = Census::of(&column, self.table);
-            census
-                .labels()
-                .into_iter()
-                .zip(census.counts())
-                .for_each(|(it, count)| *counts.entry(it).or_default() += count);
-        }
-        let count = |letters: &str| {
-            letters.chars().filter_map(|it| counts.get(&it.to_string())).sum::<usize>()
-        };
-        let is_nearly_all =
-            |letters: &str| 100 * count(letters) >= 99 * counts.values().sum::<usize>();
-        let nucleotides = if count("U") > count("T") { "-ACGU" } else { "-ACGT" };
-        let known = [(nucleotides, "N"), (AMINO_ACIDS, "X")]
-            .into_iter()
-            .find(|(letters, any)| is_nearly_all(&[*letters, any].concat()));
-        known.map_or_else(
-            || counts.keys().cloned().collect(),
-            |(letters, _)| letters.chars().map(String::from).collect(),
-        )
-    }
-
     /// Gives out the units kind by kind, so that one call of a kernel serves each kind.
     fn share_out(&mut self, mut codes: BTreeMap<usize, Code>) -> Result<Vec<Field>, Error> {
         if codes.values().all(|code| code.units().is_none()) {
@@ -314,6 +290,7 @@ impl Inference<'_> {
             field.first_unit = next;
             next + units.count()
         });
+        self.note_gaps(&fields);
         let mut left_out = BTreeMap::<&str, Vec<String>>::new();
         for (column, field) in fields.iter().enumerate() {
             let reason =
@@ -332,41 +309,41 @@ impl Inference<'_> {
                 crate::listed(names)
             ));
         }
-        if units == 0 { Err(Cause::NothingToModel.of(&self.table.name)) } else { Ok(fields) }
+        if units == 0 {
+            Err(Cause::NothingToModel(self.notices.join("\n  ")).of(&self.table.name))
+        } else {
+            Ok(fields)
+        }
     }
 
-    fn whitening(
-        &self,
-        fields: &[Field],
-        asked: Option<bool>,
-        kind: DataKind,
-    ) -> Result<Option<Whitening>, Error> {
-        let of_field = |(column, field): (usize, &Field)| match field.code {
-            Code::Real { mean, scale, .. } => Some((column, mean, scale)),
-            _ => None,
-        };
-        let (table, reals) =
-            (self.table, Vec::from_iter(fields.iter().enumerate().filter_map(of_field)));
-        let is_usual =
-            kind == DataKind::Real && table.image.is_none() && reals.len() <= MOST_WHITENED_UNASKED;
-        if reals.len() < 2 || !asked.unwrap_or(is_usual) {
-            return Ok(None);
+    /// Says how the gaps of a narrow table are spelled, in case they are meant as categories.
+    fn note_gaps(&mut self, fields: &[Field]) {
+        let (table, mut counts) = (self.table, BTreeMap::<&str, usize>::new());
+        for (column, field) in
+            fields.iter().enumerate().filter(|(_, it)| it.code.units().is_some() && table.is_text)
+        {
+            let is_gap = |&row: &usize| table.cell(row, column).among_numbers() == Cell::Missing;
+            let spellings =
+                (0..table.rows()).filter(is_gap).filter_map(|row| table.text(row, column));
+            let is_word =
+                |text: &&str| !text.is_empty() && !field.code.labels().iter().any(|it| it == text);
+            spellings.filter(is_word).for_each(|text| *counts.entry(text).or_default() += 1);
         }
-        let standardised = |row| {
-            let cells = reals.iter().map(|&(column, mean, scale)| {
-                Some((table.cell(row, column).number()? - mean) / scale)
-            });
-            Some((cells.collect::<Option<Vec<_>>>()?, table.weight(row)))
-        };
-        let complete = (0..table.rows()).filter_map(standardised);
-        match (asked, complete.clone().count()) {
-            (None, rows) if rows < ROWS_PER_WHITENED * reals.len() => Ok(None),
-            (_, rows) if rows <= reals.len() || reals.len() > MOST_WHITENED => {
-                Err(Cause::CannotWhiten(MOST_WHITENED).of(&table.name))
-            }
-            _ => Ok(Some(Whitening::fit(reals.len(), complete))),
-        }
+        let counts = Vec::from_iter(
+            counts.into_iter().map(|(text, count)| format!("{} ({count})", quoted(text))),
+        );
+        self.notices.extend(
+            (!counts.is_empty())
+                .then(|| format!("{}: read as missing: {}", table.name, counts.join(", "))),
+        );
     }
+}
+
+/// Whether a column has labels that results should have too, even if they mean 0 and 1.
+fn has_labels(table: &Table, column: usize) -> bool {
+    let first = (0..table.rows()).find(|&row| table.cell(row, column) != Cell::Missing);
+    let text = first.and_then(|row| table.text(row, column)).unwrap_or_default();
+    table.has_labels(column) || ["yes", "no"].iter().any(|word| text.eq_ignore_ascii_case(word))
 }
 
 /// Gives pixels one scale and one range, or one that is nearly always dark would be magnified.

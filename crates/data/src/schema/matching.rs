@@ -1,13 +1,24 @@
 //! Finds a model's columns in a later table.
 
+use std::borrow::Cow;
 use std::collections::{HashMap, VecDeque};
 
 use super::{Field, Schema};
 use crate::error::quoted;
 use crate::table::folded;
-use crate::{Cause, Table};
+use crate::{Cause, Column, Table};
 
 impl Schema {
+    /// The table with the empty columns at its end that the model needs, and that reading left out.
+    pub fn align<'a>(&self, table: &'a Table) -> Cow<'a, Table> {
+        let absent = self.columns.saturating_sub(table.columns());
+        if table.names.is_some() || !(1..=table.padding).contains(&absent) {
+            return Cow::Borrowed(table);
+        }
+        let empty = (String::new(), Column::Text(std::iter::repeat_n("", table.rows()).collect()));
+        Cow::Owned(Table { names: None, padding: 0, ..table.with_columns(vec![empty; absent]) })
+    }
+
     /// For each of the model's columns, the table's. Only `target` and columns without units may be absent.
     pub(super) fn match_columns(
         &self,

@@ -1,5 +1,6 @@
 //! How a table's columns and values correspond to a model's visible units.
 
+mod alphabet;
 mod bins;
 mod census;
 mod decode;
@@ -7,6 +8,7 @@ mod encode;
 mod field;
 mod infer;
 mod matching;
+mod spellings;
 mod survey;
 mod whitening;
 

@@ -6,6 +6,9 @@ use crate::{Body, Cause, Cell, Error, Table};
 /// Values between 0 and 1 that vary by less than this share of the noise that drawing them would
 /// add are measurements, and not probabilities. MNIST has 7, and photographs of faces 0.06.
 const LEAST_CONTRAST: f64 = 0.4;
+/// The same for so few columns that they are hardly pixels. Uniform numbers have ½.
+const LEAST_NARROW_CONTRAST: f64 = 1.0;
+const NARROW: usize = 32;
 const FEWEST_ROWS_TO_JUDGE: usize = 30;
 
 /// Counts of the cells in some of a table's columns.
@@ -131,11 +134,14 @@ pub(super) struct Contrast {
     variance: f64,
     noise: f64,
     rows: usize,
+    least: f64,
 }
 
 impl Contrast {
     pub fn of(table: &Table, columns: &[usize], (low, high): (f32, f32)) -> Self {
-        let mut contrast = Self { variance: 0.0, noise: 0.0, rows: table.rows() };
+        let is_narrow = table.image.is_none() && columns.len() <= NARROW;
+        let least = if is_narrow { LEAST_NARROW_CONTRAST } else { LEAST_CONTRAST };
+        let mut contrast = Self { variance: 0.0, noise: 0.0, rows: table.rows(), least };
         if matches!(&table.body, Body::Packed(values) if (low, high) == (0.0, 1.0) && values.is_binary())
         {
             return contrast;
@@ -157,6 +163,6 @@ impl Contrast {
     }
 
     pub fn is_too_low(&self) -> bool {
-        self.rows >= FEWEST_ROWS_TO_JUDGE && self.variance < LEAST_CONTRAST * self.noise
+        self.rows >= FEWEST_ROWS_TO_JUDGE && self.variance < self.least * self.noise
     }
 }

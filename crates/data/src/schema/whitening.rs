@@ -4,6 +4,13 @@ use harmonium_kernels::Matrix;
 use nalgebra::{DMatrix, DVector};
 use serde::{Deserialize, Serialize};
 
+use super::{Code, DataKind, Field};
+use crate::{Cause, Error, Table};
+
+/// Real data is whitened unasked if it has up to this many columns, and this many rows for each.
+const MOST_WHITENED_UNASKED: usize = 64;
+const ROWS_PER_WHITENED: usize = 10;
+const MOST_WHITENED: usize = 1024;
 /// A direction with less variance than this, as when one column is the sum of others, is treated
 /// as having this much.
 const LEAST_VARIANCE: f64 = 1e-4;
@@ -13,8 +20,41 @@ const LEAST_VARIANCE: f64 = 1e-4;
 pub struct Whitening(Vec<Vec<f64>>);
 
 impl Whitening {
+    /// The whitening of a training table's real columns, if it is asked for or usual.
+    pub(super) fn of(
+        table: &Table,
+        fields: &[Field],
+        asked: Option<bool>,
+        kind: DataKind,
+    ) -> Result<Option<Self>, Error> {
+        let of_field = |(column, field): (usize, &Field)| match field.code {
+            Code::Real { mean, scale, .. } => Some((column, mean, scale)),
+            _ => None,
+        };
+        let reals = Vec::from_iter(fields.iter().enumerate().filter_map(of_field));
+        let is_usual =
+            kind == DataKind::Real && table.image.is_none() && reals.len() <= MOST_WHITENED_UNASKED;
+        if reals.len() < 2 || !asked.unwrap_or(is_usual) {
+            return Ok(None);
+        }
+        let standardised = |row| {
+            let cells = reals.iter().map(|&(column, mean, scale)| {
+                Some((table.cell(row, column).number()? - mean) / scale)
+            });
+            Some((cells.collect::<Option<Vec<_>>>()?, table.weight(row)))
+        };
+        let complete = (0..table.rows()).filter_map(standardised);
+        match (asked, complete.clone().count()) {
+            (None, rows) if rows < ROWS_PER_WHITENED * reals.len() => Ok(None),
+            (_, rows) if rows <= reals.len() || reals.len() > MOST_WHITENED => {
+                Err(Cause::CannotWhiten(MOST_WHITENED).of(&table.name))
+            }
+            _ => Ok(Some(Self::fit(reals.len(), complete))),
+        }
+    }
+
     /// For rows of this width with means of 0, each with its weight.
-    pub(super) fn fit(width: usize, rows: impl Iterator<Item = (Vec<f64>, f64)>) -> Self {
+    fn fit(width: usize, rows: impl Iterator<Item = (Vec<f64>, f64)>) -> Self {
         let (mut covariance, mut total) = (DMatrix::zeros(width, width), 0.0);
         for (row, weight) in rows {
             let row = DVector::from_vec(row);

@@ -17,6 +17,7 @@ pub struct TableBuilder {
     name: String,
     rows: usize,
     storage: Storage,
+    keeps_doubles: bool,
     /// A row as `f32`.
     values: Vec<f32>,
 }
@@ -36,6 +37,7 @@ impl TableBuilder {
             1..=MOST_COLUMNS => Ok(Self {
                 name: name.to_owned(),
                 rows: 0,
+                keeps_doubles: columns <= WIDE,
                 storage: Storage::Packed(BatchBuilder::new(columns)),
                 values: vec![0.0; columns],
             }),
@@ -67,7 +69,7 @@ impl TableBuilder {
                 .zip(row)
                 .all(|(&it, &double)| f64::from(it) == double || double.is_nan())
         };
-        if matches!(self.storage, Storage::Packed(_)) && row.len() <= WIDE && !is_exact() {
+        if matches!(self.storage, Storage::Packed(_)) && self.keeps_doubles && !is_exact() {
             self.unpack(Storage::Numbers(vec![Vec::new(); row.len()]));
         }
         self.rows += 1;
@@ -101,6 +103,22 @@ impl TableBuilder {
         };
         columns.iter_mut().zip(cells).for_each(|(column, cell)| column.push(cell.as_ref()));
         self.rows += 1;
+    }
+
+    /// Adds empty columns to rows of text, up to this many.
+    pub(crate) fn widen(&mut self, columns: usize) {
+        if matches!(self.storage, Storage::Packed(_)) {
+            self.unpack(Storage::Text(vec![Text::default(); self.values.len()]));
+        }
+        if let Storage::Text(all) = &mut self.storage {
+            all.resize(columns, std::iter::repeat_n("", self.rows).collect());
+        }
+        self.values.resize(columns, 0.0);
+    }
+
+    /// Keeps double precision however wide the rows are.
+    pub(crate) fn keep_doubles(&mut self) {
+        self.keeps_doubles = true;
     }
 
     /// The finished table.

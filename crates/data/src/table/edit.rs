@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use harmonium_kernels::{BatchBuilder, Row};
 
-use super::{Body, Column, Table, Value, column_name, find_column};
+use super::{Body, Column, Table, Value, column_name, find_column, spell, widen};
 use crate::error::quoted;
 use crate::{Cause, Error, Place};
 
@@ -122,8 +122,16 @@ impl Table {
     /// The table after these changes, which come row by row.
     pub(crate) fn with_cells(&self, changes: &[Change<'_>]) -> Self {
         let number = |change: &Change<'_>| change.value.map_or(Some(f64::NAN), Value::number);
+        // A label must come through `f32` whole, and in text with its spelling.
+        let is_kept = |change: &Change<'_>| match (change.value, number(change)) {
+            (Some(Value::Label(label)), Some(number)) if self.is_text => {
+                spell(number as f32, &mut ryu::Buffer::new()) == label
+            }
+            (Some(Value::Label(_)), number) => number.is_some_and(|it| widen(it as f32) == it),
+            _ => true,
+        };
         if let Body::Packed(old) = &self.body
-            && changes.iter().all(|change| number(change).is_some())
+            && changes.iter().all(is_kept)
         {
             let (mut new, mut values) =
                 (BatchBuilder::new(old.columns()), vec![0.0; old.columns()]);
@@ -141,6 +149,13 @@ impl Table {
         changes.iter().for_each(|change| by_column[change.column].push((change.row, change.value)));
         let changed = |(at, changes): (usize, Vec<_>)| match changes.is_empty() {
             true => self.column(at),
+            false if self.is_text && self.text(0, at).is_none() && !self.has_labels(at) => {
+                let numbers = self.column(at);
+                Arc::new(
+                    Column::Text((0..self.rows()).map(|row| numbers.spelled(row)).collect())
+                        .with_cells(&changes),
+                )
+            }
             false => Arc::new(self.column(at).with_cells(&changes)),
         };
         Self {

@@ -48,6 +48,8 @@ pub struct Table {
     /// For each row, its line or its row in the source; empty if that is its own number.
     pub(crate) origins: Vec<usize>,
     pub(crate) is_text: bool,
+    /// The columns at the end that were left out because they were empty.
+    pub(crate) padding: usize,
 }
 
 /// The cells of a table.
@@ -87,6 +89,7 @@ impl Table {
             notices: Vec::new(),
             origins: Vec::new(),
             is_text: false,
+            padding: 0,
         }
     }
 

@@ -29,7 +29,13 @@ fn given(column: &str, kind: ColumnKind) -> Hints {
 #[test]
 fn each_column_gets_the_kind_that_suits_it() {
     type Cells = fn(usize) -> String;
-    let cases: [(&str, Cells, &str); 17] = [
+    let cases: [(&str, Cells, &str); 23] = [
+        ("x", |row| ["none", "1", "2"][row % 3].to_owned(), "Categorical"),
+        ("x", |row| ["EU", "AS", "NA"][row % 3].to_owned(), "Categorical"),
+        ("x", |row| format!("{:05}", row % 30 * 700), "Categorical"),
+        ("x", |row| format!("\"Jan {}, 2020\"", 1 + row % 20), "dates"),
+        ("x", |row| format!("14:{}", 10 + row % 40), "dates"),
+        ("x", |row| (20_200_101 + row % 28).to_string(), "dates"),
         ("x", |row| format!("{:.2}", 3000.0 + 500.0 * normal(row)), "Real"),
         ("x", |row| format!("{:.0}", 40.0 + 10.0 * normal(row)), "Real"),
         ("x", |row| format!("{:.3}", normal(row).exp()), "Binned"),
@@ -58,7 +64,7 @@ fn each_column_gets_the_kind_that_suits_it() {
             "{}",
             cell(1)
         );
-        assert_eq!(notices.len(), usize::from(code.reason().is_some()));
+        assert_eq!(notices.iter().any(|it| it.contains("left out")), code.reason().is_some());
     }
 }
 
@@ -70,6 +76,9 @@ fn the_kind_of_data_follows_from_all_its_values() {
     assert_eq!(schema(&images(|at| if at % 3 == 0 { 250 } else { 0 })).kind, DataKind::Binary);
     assert_eq!(schema(&images(|at| 100 + (at % 23) as u8)).kind, DataKind::Real);
     assert_eq!(schema(&table("0,1\nNA,true\n")).kind, DataKind::Binary);
+    assert_eq!(schema(&table("a,b\nyes,no\nno,yes\n")).kind, DataKind::Table);
+    let shares = (0..100).map(|row| format!("0.{row:02},0.{}\n", row * 37 % 100));
+    assert_eq!(schema(&table(shares.collect::<String>())).kind, DataKind::Table);
     assert_eq!(schema(&table("100,100\n200,200\n")).kind, DataKind::Table);
     assert_eq!(schema(&table("3.5,7\n")).modelled().len(), 2);
 }
@@ -95,6 +104,10 @@ fn one_bad_cell_retypes_nothing_in_silence() {
     assert_says(
         &refusal(&table("0,1\n".repeat(20) + "1,7\n"), &Hints::default()),
         "f, line 21, column 2: 7 is outside 0 to 1",
+    );
+    assert_says(
+        &refusal(&slip("$1", |row| format!("${row}.50")), &Hints::default()),
+        "\"$0.50\" is not a number",
     );
     let words = slip("mael", |row| ["male", "female"][row % 2].to_owned());
     assert_says(
@@ -138,6 +151,18 @@ fn a_later_table_is_matched_by_name_and_unseen_categories_are_gaps() {
         schema.encode(&table("x\n1\n"), None).is_err()
             && schema.encode(&table("x\n1\n"), Some(2)).is_ok()
     );
+}
+
+#[test]
+fn an_empty_last_column_is_filled_with_its_own_labels() {
+    let training = table("5,7,\n".repeat(300) + "6,8,02\n5,8,123456789\n");
+    let schema = Schema::infer(&training, &given("3", ColumnKind::Categorical)).unwrap().0;
+    let later = table("5,7,\n6,8,\n");
+    let later = schema.align(&later);
+    let fills = [(0, &[0.0, 0.0, 1.0, 0.0][..]), (1, &[0.0, 0.0, 0.0, 1.0])];
+    let filled =
+        schema.fill(&later, &schema.encode(&later, None).unwrap(), fills.into_iter(), Pick::Best);
+    assert_eq!(csv(&filled), "x0,x1,x2\n5,7,02\n6,8,123456789\n");
 }
 
 #[test]

@@ -68,6 +68,7 @@ fn a_first_line_is_a_header_if_it_is_unlike_the_rest() {
         ("class,cap,skin\ne,x,s\ne,b,y\n", 2),
         ("Adelie,39.1,\nGentoo,40,male\n", 2),
         ("1,2,3\n4,5,6\n", 2),
+        ("2019,2020,2021\n0.5,1.5,-2\n", 1),
         ("39,State-gov,Male\n", 1),
         ("|1x3 Cross validator\n25, Private, a\n38, Private, b\n", 2),
         ("height,note\n5'10\",a\n6'1\",b\n", 2),

@@ -6,7 +6,7 @@ use harmonium_data::{Body, Cell, Column, Table, listed, quoted};
 use harmonium_kernels::Dataset;
 
 use crate::error::require;
-use crate::{Error, ErrorKind, Model, Result};
+use crate::{Error, ErrorKind, Event, Model, Result};
 
 pub(super) struct Conditions {
     /// One row, in which all other cells are missing.
@@ -49,6 +49,14 @@ impl Model {
                     quoted(value)
                 );
                 return Err(Error::new(ErrorKind::Data, message));
+            }
+            if let Some((least, greatest)) = field.code.range()
+                && Cell::parse(value).number().is_some_and(|it| it < least || it > greatest)
+            {
+                let warning = format!(
+                    "{value} is outside what the model saw of the column {name}: {least} to {greatest}"
+                );
+                self.runtime.tell(Event::Warning(&warning));
             }
             let place =
                 written.binary_search(&column).ok().filter(|_| field.code.labels().is_empty());

@@ -85,6 +85,7 @@ impl Model {
     /// A guess is exact where the missing cells have few states. Otherwise it is estimated by
     /// chains that depend on the seed and that row alone.
     pub fn impute(&self, table: &Table, options: &ImputeOptions) -> Result<Table> {
+        let table = &Table(self.parts.schema.align(&table.0).into_owned());
         let (schema, encoded) =
             (&self.parts.schema, encode(&self.parts.schema, table, None, &self.runtime)?);
         let with_gaps = encoded.data.rows_with_gaps();
@@ -116,6 +117,16 @@ impl Model {
     /// For a row without other gaps the probabilities of categories are exact.
     pub fn predict(&self, table: &Table, target: &str, options: &ImputeOptions) -> Result<Table> {
         let (schema, column) = (&self.parts.schema, self.modelled_column(target)?);
+        let holds_numbers =
+            matches!(schema.fields()[column].code.kind(), ColumnKind::Real | ColumnKind::Binned);
+        require(
+            !holds_numbers || !options.probabilities,
+            "a column of numbers has an interval, and no probabilities",
+        )?;
+        require(
+            holds_numbers || options.interval.is_none(),
+            "a column of categories has probabilities, and no interval",
+        )?;
         let encoded = encode(schema, table, Some(column), &self.runtime)?;
         let (guesses, decoder) =
             (self.guess(&encoded, &[column], options)?, schema.decoder(&encoded.fields));
@@ -129,6 +140,8 @@ impl Model {
             "the result",
             Body::from_iter([Column::of_values(cells.into_iter())]),
         );
+        predictions.row_labels =
+            table.0.row_labels.clone().filter(|_| predictions.rows() == table.rows());
         predictions.names = Some(vec![schema.name(column)]);
         Ok(Table(predictions.with_columns(self.extra_columns(
             table,

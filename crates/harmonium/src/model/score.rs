@@ -122,7 +122,8 @@ impl Model {
         });
         let names = columns.iter().map(|(name, _)| (*name).to_owned());
         let experts = (0..shares.columns()).map(|unit| format!("expert{unit}"));
-        let table = Table::computed(Batch::Dense(values), names.chain(experts));
+        let mut table = Table::computed(Batch::Dense(values), names.chain(experts));
+        table.0.row_labels.clone_from(&visible.0.row_labels);
         if !options.blame.unwrap_or(self.kind() != DataKind::Binary && self.image_shape().is_none())
         {
             return Ok(table);

@@ -16,7 +16,9 @@ use crate::{ColumnKind, DataKind, Event, Result, Table, Task, TrainOptions, Vali
 /// With fewer rows than this, none is held out unless the user says so.
 const FEWEST_ROWS_TO_SPLIT: usize = 30;
 const MOST_DEFAULT_ROWS: usize = 1000;
-/// Whole weights are counts of rows, if those would have up to this many cells.
+/// A table this short with whole weights is one of counts, unless they make too many rows. In a
+/// longer one, copies of a row must not be both trained on and held out.
+const MOST_COUNTED_ROWS: usize = 100;
 const MOST_REPEATED_CELLS: f64 = 1e7;
 /// The rows that are measured during training, and how many of them may have gaps.
 const MOST_MEASURED: usize = 2000;
@@ -34,7 +36,7 @@ pub(super) struct Rows {
 impl Rows {
     /// The rows, in a given schema or their own. Their order in the table plays no part.
     pub fn new(table: &Table, schema: Option<&Schema>, options: &TrainOptions) -> Result<Self> {
-        let table = counted(table);
+        let table = counted(table, options);
         let schema = schema.cloned().map_or_else(|| infer_schema(&table, options), Ok)?;
         let (layout, all) = (layout_of(&schema), prepare(&table, &schema, options)?);
         let (count, seed) = (all.rows(), options.seed.unwrap_or(0));
@@ -119,12 +121,20 @@ pub(super) fn mean_log_jacobian(data: &Dataset) -> f64 {
     data.log_jacobians.as_ref().map_or(0.0, |terms| Estimate::over_rows(data, terms).value)
 }
 
-/// The table without rows of weight 0, and with a row of a whole weight repeated so many times.
-fn counted(table: &Table) -> Table {
+/// The table without rows of weight 0, and if its weights are counts, with each row so many times.
+fn counted(table: &Table, options: &TrainOptions) -> Table {
     let Some(weights) = &table.0.weights else { return table.clone() };
     let cells = weights.iter().sum::<f64>() * table.columns() as f64;
-    let are_counts = weights.iter().all(|it| it.fract() == 0.0)
-        && (cells <= MOST_REPEATED_CELLS || weights.iter().all(|&it| it <= 1.0));
+    let are_flags = weights.iter().all(|&it| it == 0.0 || it == 1.0);
+    let is_small = table.rows() <= MOST_COUNTED_ROWS && cells <= MOST_REPEATED_CELLS;
+    let are_counts = are_flags || (is_small && weights.iter().all(|it| it.fract() == 0.0));
+    if are_counts && !are_flags {
+        let notice = format!(
+            "{}: the weights are taken as counts, so copies of a row may be both trained on and held out",
+            table.0.name
+        );
+        options.runtime.tell(Event::Notice(&notice));
+    }
     let copies = |(row, &weight): (usize, &f64)| {
         std::iter::repeat_n(
             row,

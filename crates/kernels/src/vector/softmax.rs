@@ -49,11 +49,7 @@ pub fn draw_categories(
             if !is_mild {
                 exponentiate(simd, group, largest(simd, group));
             }
-            let mut total = 0.0;
-            for weight in group.iter_mut() {
-                total += *weight;
-                *weight = total;
-            }
+            accumulate(group);
             start = end;
         }
         // A loop of its own, since a vector load right after scalar stores has to wait for them.
@@ -64,6 +60,21 @@ pub fn draw_categories(
             start = end;
         }
     });
+}
+
+/// Replaces each value by the sum up to it. Runs of four wait for only one addition of the last run.
+#[inline(always)]
+fn accumulate(values: &mut [f32]) {
+    let ((runs, rest), mut total) = (values.as_chunks_mut::<4>(), 0.0);
+    for run in runs {
+        let [a, b, c, d] = *run;
+        *run = [a, a + b, a + b + c, a + b + c + d].map(|sum| total + sum);
+        total = run[3];
+    }
+    for value in rest {
+        total += *value;
+        *value = total;
+    }
 }
 
 /// How many of the first `len` values, which ascend, are below the threshold.

@@ -81,6 +81,18 @@ fn has_names(first: &Line<'_>, columns: std::ops::Range<usize>, body: &[Line<'_>
         }
     }
     let names = &first[columns];
+    // Years above values that are nothing like them.
+    let counts_up = numbers.len() == names.len()
+        && names.len() >= 3
+        && numbers.windows(2).all(|it| it[1] == it[0] + 1.0);
+    let mut below = body.iter().flatten().filter_map(|it| Cell::parse(it).number()).peekable();
+    if counts_up
+        && (1800.0..2200.0).contains(&numbers[0])
+        && below.peek().is_some()
+        && below.all(|it| it.fract() != 0.0 || (it - numbers[0]).abs() > 200.0)
+    {
+        return true;
+    }
     let has_twins = names.iter().collect::<HashSet<_>>().len() < names.len();
     if body.is_empty() {
         return numbers.is_empty() && words > 0;

@@ -50,6 +50,7 @@ pub(super) fn read(reader: impl BufRead, name: &str) -> Result<Table, Error> {
         header,
         delimiter,
         first,
+        first_width: first_cells.len(),
     };
     let mut sample = sample.into_iter().skip(usize::from(rows.header.is_present));
     loop {
@@ -65,7 +66,8 @@ pub(super) fn read(reader: impl BufRead, name: &str) -> Result<Table, Error> {
             return Err(cause.at(name, Place::line(line)));
         }
     }
-    let Rows { builder, labels, origins, empty_rows, header, .. } = rows;
+    let Rows { builder, labels, origins, empty_rows, header, first_width, .. } = rows;
+    let padding = first_width - header.skipped - header.columns;
     if !empty_rows.is_empty() {
         notices.push(format!(
             "{name}: rows at the end with only empty cells are left out ({})",
@@ -79,6 +81,7 @@ pub(super) fn read(reader: impl BufRead, name: &str) -> Result<Table, Error> {
         notices,
         origins,
         is_text: true,
+        padding,
         ..builder.finish()?
     })
 }
@@ -125,6 +128,8 @@ struct Rows {
     delimiter: Delimiter,
     /// The line that set the number of columns.
     first: usize,
+    /// Its cells, with any empty ones at the end.
+    first_width: usize,
     builder: TableBuilder,
     values: Vec<f32>,
     labels: Text,
@@ -145,7 +150,7 @@ impl Rows {
             && self.delimiter.parse_digits(text, &mut self.values)
         {
             self.origins.push(line);
-            return self.builder.push(Row::Dense(&self.values)).map_err(|error| error.cause);
+            return self.builder.push(Row::Dense(&self.values)).map_err(|error| *error.cause);
         }
         let cells = self.delimiter.split(decode(text)?);
         // Empty cells past the last column are a spreadsheet's padding.
@@ -153,7 +158,17 @@ impl Rows {
         if is_comment(text) && (found != expected || expected == 1 || self.delimiter.is_blanks()) {
             return Ok(());
         }
-        if found != expected {
+        if found > expected && found <= self.first_width {
+            // A last column that was empty so far.
+            self.header.columns = found - skipped;
+            self.header
+                .names
+                .iter_mut()
+                .for_each(|names| names.resize(found - skipped, String::new()));
+            self.values.resize(found - skipped, 0.0);
+            self.builder.widen(found - skipped);
+            return self.push(line, text);
+        } else if found != expected {
             return Err(Cause::Ragged { found, expected, first: self.first, is_last: false });
         }
         for line in std::mem::take(&mut self.empty_rows) {
