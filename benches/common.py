@@ -6,6 +6,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ DATA = Path(os.environ["HARMONIUM_DATA"])
 COMMAND = Path(__file__).parent.parent / "target" / "release" / "harmonium"
 GREY_MNIST = DATA / "mnist" / "train-images-idx3-ubyte.gz"
 FREY_FACES = DATA / "frey-faces" / "frey-images-idx3-ubyte.gz"
+NEWS = DATA / "20news"
 PROTEINS = DATA / "protein" / "WW.fasta.gz"
 
 
@@ -50,6 +52,12 @@ def one_hot(fasta: bytes) -> Floats:
 def harmonium(*arguments: object) -> str:
     """Runs the command, and returns what it printed. Strings are split at spaces, paths are not."""
     return _run([], arguments).stdout
+
+
+def timed(*arguments: object) -> float:
+    start = time.perf_counter()
+    harmonium(*arguments)
+    return time.perf_counter() - start
 
 
 def harmonium_json(*arguments: object) -> dict[str, Any]:

@@ -2,14 +2,13 @@
 
 import gzip
 import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas
-from common import DATA, PROTEINS, Floats, harmonium, harmonium_json, one_hot, run_cases
+from common import DATA, PROTEINS, Floats, harmonium_json, one_hot, run_cases, timed
 from scipy.stats import multivariate_normal
 
 SCRATCH = tempfile.TemporaryDirectory()
@@ -19,12 +18,6 @@ ADULT_COLUMNS = (
     "capital_gain,capital_loss,hours_per_week,native_country,income"
 )
 Row = list[str]
-
-
-def timed(*arguments: object) -> float:
-    start = time.perf_counter()
-    harmonium(*arguments)
-    return time.perf_counter() - start
 
 
 def adult(part: str) -> Any:

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use harmonium::{ColumnKind, LikelihoodOptions, Model, Precision, Runtime, Table};
+use harmonium::{ColumnKind, DataKind, LikelihoodOptions, Model, Precision, Runtime, Table};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IntoDeserializer, value};
 
@@ -43,7 +43,7 @@ impl Running {
 pub struct ModelAndData {
     /// A model file from `harmonium train`
     model: PathBuf,
-    /// Rows with the model's columns: delimited text, .npy, IDX or FASTA, gzipped or not
+    /// Rows with the model's columns: in any format that train reads
     data: PathBuf,
     /// Treat as missing the cells at which this file is not 0; one row of it serves for all
     #[arg(long, value_name = "FILE")]
@@ -56,12 +56,18 @@ impl ModelAndData {
     }
 
     pub fn open(&self, runtime: Runtime) -> Result<(Model, Table)> {
-        let (model, mut data) = (Model::load(&self.model)?, Table::read(&self.data)?);
+        let model = Model::load(&self.model)?;
+        let mut data = read(&self.data, Some(model.kind()))?;
         if let Some(mask) = &self.mask {
             data = data.masked(&Table::read(mask)?)?;
         }
         Ok((model.with_runtime(runtime), data))
     }
+}
+
+/// Reads a file or, for counts, also plain text or a folder of it.
+pub fn read(path: &Path, kind: Option<DataKind>) -> harmonium::Result<Table> {
+    if kind == Some(DataKind::Counts) { Table::read_documents(path) } else { Table::read(path) }
 }
 
 #[derive(Args)]

@@ -22,6 +22,9 @@ pub fn word(value: impl Serialize) -> String {
 /// How many columns of each kind there are and, unless they are all alike, a line for each.
 pub fn columns(columns: &[ColumnInfo]) -> String {
     use ColumnKind::{Binary, Binned, Categorical, Ignore, Real};
+    if columns.iter().all(|column| column.kind == ColumnKind::Count) {
+        return format!("words       {}", count(columns.len()));
+    }
     let tally = |kind: ColumnKind| {
         let found = columns.iter().filter(|column| column.kind == kind).count();
         (found > 0).then(|| {
@@ -70,7 +73,7 @@ fn detail(column: &ColumnInfo) -> String {
 }
 
 /// A user's text, short and with nothing that a terminal would act on.
-fn printable(text: &str) -> String {
+pub fn printable(text: &str) -> String {
     let shown = text.chars().take(LONGEST_NAME).map(|it| {
         if "\"'\\".contains(it) { it.to_string() } else { it.escape_debug().to_string() }
     });
@@ -130,6 +133,25 @@ pub fn evaluation(result: &Evaluation) -> String {
     let line = |name: &str, ours: String, theirs: String| {
         format!("{name:<24}{ours:<22}{theirs}").trim_end().to_owned()
     };
+    if let (Some(ours), Some(theirs)) = (result.perplexity, baseline.perplexity) {
+        let with_error =
+            |value: f64, error: Option<f64>| format!("{value:.1} ± {:.1}", error.unwrap_or(0.0));
+        let (ours, reverse) = match result.reverse_perplexity {
+            Some(reverse) if !result.is_settled => {
+                (format!("{:.0} to {:.0}", ours.min(reverse), ours.max(reverse)), None)
+            }
+            reverse => (with_error(ours, result.perplexity_stderr), reverse),
+        };
+        let mut lines = vec![line("lower is better", "model".into(), baseline.name.into())];
+        lines.push(line("perplexity", ours, with_error(theirs, baseline.perplexity_stderr)));
+        lines.extend(reverse.map(|it| line("  by reverse AIS", format!("{it:.1}"), String::new())));
+        lines.push(format!(
+            "{} documents; log Z of each length: {}",
+            count(result.rows),
+            word(result.log_z_method)
+        ));
+        return lines.join("\n");
+    }
     let theirs = format!("{:.2} ± {:.2}", baseline.log_likelihood, baseline.log_likelihood_stderr);
     let mut lines = vec![line("nats per row", "model".into(), baseline.name.into())];
     match result.reverse_log_likelihood {
@@ -146,9 +168,10 @@ pub fn evaluation(result: &Evaluation) -> String {
         }
     }
     let pseudo = [result.pseudo_log_likelihood, baseline.pseudo_log_likelihood];
-    let [ours, theirs] = pseudo.map(|it| format!("{it:.2}"));
+    let [ours, theirs] = pseudo.map(|it| format!("{:.2}", it.unwrap_or(f64::NAN)));
     lines.push(line("pseudo-log-likelihood", ours, theirs));
-    let log_z = log_z(result.log_z, result.log_z_stderr, result.log_z_method, result.is_settled);
+    let [value, stderr] = [result.log_z, result.log_z_stderr].map(|it| it.unwrap_or(f64::NAN));
+    let log_z = log_z(value, stderr, result.log_z_method, result.is_settled);
     lines.push(format!("{} rows; log Z = {log_z}", count(result.rows)));
     lines.join("\n")
 }

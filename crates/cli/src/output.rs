@@ -12,7 +12,7 @@ const CANNOT_PRINT: &str = "cannot write to standard output";
 
 #[derive(Args)]
 pub struct RowsOut {
-    /// Write .csv, .npy, .png (images) or .fasta (sequences), instead of CSV on standard output
+    /// Write .csv, .npy, .png (images), .fasta (sequences), or .svm or .txt (counts), instead of CSV on standard output
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
 }

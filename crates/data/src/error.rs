@@ -73,7 +73,9 @@ pub enum Cause {
     NoColumns,
     #[error("there are more than {0} columns")]
     TooManyColumns(usize),
-    #[error("this is {0}\n  the formats that can be read are IDX, .npy, FASTA and delimited text")]
+    #[error(
+        "this is {0}\n  the formats that can be read are delimited text, .npy, .npz, IDX, FASTA, libsvm and Matrix Market"
+    )]
     UnknownFormat(&'static str),
     #[error("the file is cut short, inside its header")]
     CutHeader,
@@ -94,6 +96,14 @@ pub enum Cause {
         if *is_last { "\n  this is the last line, so the file may be cut short" } else { "" }
     )]
     Ragged { found: usize, expected: usize, first: usize, is_last: bool },
+    #[error("{0}")]
+    Malformed(String),
+    #[error("the documents have no words")]
+    NoWords,
+    #[error(
+        "this is text, and the model knows its words only by number\n  give counts, or train with --vocabulary"
+    )]
+    NoVocabulary,
     #[error("the text is not UTF-8\n  save the file as UTF-8")]
     NotUtf8,
     #[error("there are {found} cells, and {expected} in the first column")]
@@ -146,7 +156,7 @@ pub enum Cause {
     NoFolder(String),
     #[error("this is a folder, not a file")]
     IsFolder,
-    #[error("the ending does not name a format\n  use .csv, .npy, .png or .fasta")]
+    #[error("the ending does not name a format\n  use .csv, .npy, .png, .fasta, .svm or .txt")]
     UnknownEnding,
     #[error(
         "rows of {0} columns are not images of a known shape\n  \

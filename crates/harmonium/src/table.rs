@@ -15,9 +15,34 @@ use crate::{Cell, Column, Error, ErrorKind, Result, TableBuilder};
 pub struct Table(pub(crate) harmonium_data::Table);
 
 impl Table {
-    /// Reads IDX, `.npy`, FASTA or delimited text, gzipped or not. The format is told by the content.
+    /// Reads delimited text, `.npy`, `.npz`, IDX, FASTA, libsvm or Matrix Market, gzipped or not.
+    /// The format is told by the content.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         Ok(Self(read::from_path(path.as_ref())?))
+    }
+
+    /// As [`Self::read`], for counts of words. Text that is no table of numbers has a document on
+    /// each line, and a folder has one in each file.
+    pub fn read_documents(path: impl AsRef<Path>) -> Result<Self> {
+        Ok(Self(read::documents_from_path(path.as_ref())?))
+    }
+
+    /// The counts of each text's words, which are split by Unicode's rules and made lower case.
+    pub fn from_texts(texts: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self> {
+        Ok(Self(read::from_texts(texts, "the data")?))
+    }
+
+    /// Names the columns of counts by these words or, of texts, counts only them.
+    pub fn with_vocabulary(
+        &self,
+        words: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Result<Self> {
+        Ok(Self(self.0.with_vocabulary(words.into_iter().map(Into::into).collect())?))
+    }
+
+    /// The same, from a file with a word on each line.
+    pub fn with_vocabulary_file(&self, path: impl AsRef<Path>) -> Result<Self> {
+        self.with_vocabulary(read::read_vocabulary(path.as_ref())?)
     }
 
     /// As [`Self::read`], from a stream that messages will call `name`.
@@ -146,7 +171,7 @@ impl Table {
         }
     }
 
-    /// Writes `.csv`, `.npy`, `.fasta` or, for images, a `.png` grid, as the path's ending says. The file
+    /// Writes `.csv`, `.npy`, `.fasta`, `.svm`, `.txt` (words) or, for images, a `.png` grid, as the path's ending says. The file
     /// appears whole or not at all.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         Ok(write::to_path(&self.0, path.as_ref())?)

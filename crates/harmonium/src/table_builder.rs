@@ -10,6 +10,7 @@ pub struct TableBuilder {
     rows: harmonium_data::TableBuilder,
     columns: usize,
     is_bytes: bool,
+    is_sparse: bool,
     widened: Vec<f32>,
 }
 
@@ -17,7 +18,7 @@ impl TableBuilder {
     /// A builder for rows of this width.
     pub fn new(columns: usize) -> Result<Self> {
         let rows = harmonium_data::TableBuilder::new("the data", columns)?;
-        Ok(Self { rows, columns, is_bytes: true, widened: Vec::new() })
+        Ok(Self { rows, columns, is_bytes: true, is_sparse: false, widened: Vec::new() })
     }
 
     /// Appends a row, with NaN for a missing value.
@@ -53,14 +54,14 @@ impl TableBuilder {
                 format!("a sparse row needs one value for each column, ascending below {width}");
             return Err(Error::new(ErrorKind::Data, rule));
         }
-        self.is_bytes = false;
+        (self.is_bytes, self.is_sparse) = (false, true);
         Ok(self.rows.push(Row::Sparse(columns, values))?)
     }
 
     /// The table, unless there are no rows.
     pub fn finish(self) -> Result<Table> {
         let mut table = self.rows.finish()?;
-        table.is_bytes = self.is_bytes;
+        (table.is_bytes, table.is_sparse) = (self.is_bytes, self.is_sparse);
         Ok(Table(table))
     }
 

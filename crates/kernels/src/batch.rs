@@ -60,6 +60,24 @@ impl Batch {
         }
     }
 
+    /// Becomes a sparse batch without rows, reusing its memory.
+    pub fn reset_sparse(&mut self, columns: usize) {
+        let mut sparse = match std::mem::take(self) {
+            Self::Sparse(sparse) => SparseMatrix { columns, ..sparse },
+            _ => SparseMatrix { columns, starts: vec![0], indices: Vec::new(), values: Vec::new() },
+        };
+        sparse.starts.truncate(1);
+        sparse.indices.clear();
+        sparse.values.clear();
+        *self = Self::Sparse(sparse);
+    }
+
+    /// Appends a row to a sparse batch.
+    pub fn push_sparse(&mut self, row: Row<'_>) {
+        let Self::Sparse(sparse) = self else { panic!("the batch is not sparse") };
+        sparse.push(row);
+    }
+
     /// One row of a batch that is not sparse, to change.
     #[inline]
     pub fn row_mut(&mut self, row: usize) -> RowMut<'_> {
@@ -137,6 +155,16 @@ impl Batch {
     }
 }
 
+impl SparseMatrix {
+    pub(crate) fn push(&mut self, row: Row<'_>) {
+        row.for_each_nonzero(|column, value| {
+            self.indices.push(column as u32);
+            self.values.push(value);
+        });
+        self.starts.push(self.indices.len());
+    }
+}
+
 impl RowMut<'_> {
     /// Takes the values of `source`, which must be 0 or 1 if these are bits.
     #[inline]
@@ -180,6 +208,16 @@ impl Row<'_> {
             Self::Dense(values) => (values.iter().enumerate())
                 .filter(|(_, value)| **value != 0.0)
                 .for_each(|(column, &value)| visit(column, value)),
+        }
+    }
+
+    /// The sum of the values, which for counts is the length.
+    pub fn total(self) -> f32 {
+        match self {
+            Self::Bits(words) => words.iter().map(|word| word.count_ones()).sum::<u32>() as f32,
+            Self::Sparse(_, values) | Self::Dense(values) => {
+                values.iter().fold(0.0, |sum, it| sum + it)
+            }
         }
     }
 

@@ -83,13 +83,7 @@ impl Storage {
                 vector::mark_nonzeros(values, bits.push_row())
             }
             (Self::Bits(bits), row) => RowMut::Bits(bits.push_row()).copy_from(row),
-            (Self::Sparse(sparse), row) => {
-                row.for_each_nonzero(|column, value| {
-                    sparse.indices.push(column as u32);
-                    sparse.values.push(value);
-                });
-                sparse.starts.push(sparse.indices.len());
-            }
+            (Self::Sparse(sparse), row) => sparse.push(row),
             (Self::Dense(values), row) => {
                 let start = values.len();
                 values.resize(start + columns, 0.0);

@@ -86,6 +86,16 @@ impl Moments {
         let factor = sign / self.scale.unwrap_or(1.0);
         out.iter_mut().for_each(|mean| *mean *= factor);
     }
+
+    /// The average of the hidden means times a factor for each row, in the data less in the model.
+    /// The means must not be in fixed point.
+    pub fn scaled_difference(&self, factors: impl Iterator<Item = f32>, out: &mut [f32]) {
+        assert!(self.scale.is_none());
+        out.fill(0.0);
+        for (means, factor) in self.float.chunks(self.stride).zip(factors) {
+            vector::add_scaled(&mut out[..self.units], factor, means);
+        }
+    }
 }
 
 #[inline(always)]

@@ -18,6 +18,8 @@ pub struct Sums {
     summed: BitMatrix,
     float: Aligned<f32>,
     float_rows: FloatRows,
+    /// For rows of counts, their totals.
+    lengths: Vec<f32>,
 }
 
 impl Sums {
@@ -35,6 +37,7 @@ impl Sums {
             Factor::Fixed { matrix, step, version } => (matrix, step, version),
             Factor::Float(matrix) => return self.multiply(states.iter().map(Row::Bits), matrix),
         };
+        self.lengths.clear();
         assert_eq!(states.columns(), matrix.rows());
         let is_current = self.fixed_from == Some((step, version))
             && (self.summed.rows(), self.summed.columns()) == (states.rows(), states.columns());
@@ -52,6 +55,7 @@ impl Sums {
 
     /// Multiplies rows of any kind, in `f32`.
     pub fn multiply<'a>(&mut self, rows: impl Iterator<Item = Row<'a>>, matrix: &Tiled<f32>) {
+        self.lengths.clear();
         self.float_rows.reset(matrix.rows());
         rows.for_each(|row| self.float_rows.push(row));
         self.fixed_from = None;
@@ -63,9 +67,25 @@ impl Sums {
         }
     }
 
+    /// Multiplies rows of counts, in whose inputs the bias counts once for each word.
+    pub fn multiply_counts<'a>(
+        &mut self,
+        rows: impl Iterator<Item = Row<'a>> + Clone,
+        matrix: &Tiled<f32>,
+    ) {
+        self.multiply(rows.clone(), matrix);
+        self.lengths.extend(rows.map(Row::total));
+    }
+
+    /// The totals of the rows, if they are counts.
+    pub fn lengths(&self) -> &[f32] {
+        &self.lengths
+    }
+
     /// Takes on the product that `other` holds.
     pub fn copy_from(&mut self, other: &Self) {
         (self.stride, self.fixed_from) = (other.stride, other.fixed_from);
+        self.lengths.clone_from(&other.lengths);
         if other.fixed_from.is_some() {
             self.fixed.copy_from(&other.fixed);
             self.summed.reset(0, other.summed.columns());
@@ -81,6 +101,9 @@ impl Sums {
         match self.fixed_from {
             Some((step, _)) => vector::affine(&self.fixed[start..], scale * step, bias, out),
             None => vector::affine(&self.float[start..], scale, bias, out),
+        }
+        if let Some(length) = self.lengths.get(row) {
+            vector::add_scaled(out, length - 1.0, bias);
         }
     }
 }

@@ -10,6 +10,7 @@ use crate::describe::{self, count};
 use crate::output::{print, print_json};
 
 const NAMES_SHOWN: usize = 12;
+const WORDS_SHOWN: usize = 10;
 
 #[derive(Args)]
 pub struct Info {
@@ -48,6 +49,18 @@ fn summary(model: &Model) -> String {
         lines.push(format!("columns     {}{more}", shown.join(", ")));
     }
     lines.extend(model.settings().map(describe::settings));
+    if let Ok(topics) = model.top_words(WORDS_SHOWN) {
+        let words = |words: &[String]| {
+            Vec::from_iter(words.iter().map(|it| describe::printable(it))).join(" ")
+        };
+        lines.extend(
+            topics
+                .iter()
+                .enumerate()
+                .map(|(unit, it)| format!("{:12}{}", format!("h{unit}"), words(it))),
+        );
+        return lines.join("\n");
+    }
     lines.push(match model.known_log_z() {
         Some(it) => format!(
             "log Z       {}",

@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::Args;
 use harmonium::{Model, SampleMethod, SampleOptions, Table};
 
-use crate::arguments::{Running, condition, one_of};
+use crate::arguments::{Running, condition, one_of, read};
 use crate::output::RowsOut;
 
 const DEFAULT_COUNT: usize = 100;
@@ -30,6 +30,9 @@ pub struct Sample {
     /// The sweeps before each sample [default: until the chains mix, or 200 with --from]
     #[arg(long, value_name = "K")]
     gibbs_steps: Option<usize>,
+    /// The words in each new document [default: the median in training]
+    #[arg(long, value_name = "N")]
+    length: Option<usize>,
     /// Give means instead of a last draw, which makes smoother images
     #[arg(long)]
     means: bool,
@@ -46,11 +49,13 @@ impl Sample {
     pub fn run(self) -> Result<()> {
         self.output.write([&*self.model].into_iter().chain(self.from.as_deref()), || {
             let model = Model::load(&self.model)?.with_runtime(self.running.start().1);
-            let start = self.from.as_ref().map(Table::read).transpose()?;
+            let start =
+                self.from.as_ref().map(|path| read(path, Some(model.kind()))).transpose()?;
             let count = self.count.or(start.as_ref().map(Table::rows)).unwrap_or(DEFAULT_COUNT);
             let options = SampleOptions::new()
                 .method(self.method)
                 .gibbs_steps(self.gibbs_steps)
+                .length(self.length)
                 .seed(self.seed);
             let options =
                 self.given.iter().fold(options, |all, (column, value)| all.given(column, value));

@@ -22,7 +22,7 @@ use crate::output::{print, print_json, refuse_to_replace, with_suffix};
     after_help = "Options without a stated default are chosen from the data, printed and stored."
 )]
 pub struct Train {
-    /// A table, images or sequences: delimited text, .npy, IDX or FASTA, gzipped or not
+    /// Delimited text, .npy, .npz, IDX, FASTA, libsvm or Matrix Market, gzipped or not; for counts, also plain text or a folder
     data: PathBuf,
     /// The model file to write
     #[arg(long, short, value_name = "MODEL")]
@@ -54,7 +54,7 @@ pub struct Train {
 #[command(next_help_heading = "Data")]
 struct Reading {
     /// The kind of data
-    #[arg(long, value_parser = one_of::<DataKind>(&["binary", "real", "table", "sequences"]))]
+    #[arg(long, value_parser = one_of::<DataKind>(&["binary", "real", "table", "counts", "sequences"]))]
     kind: Option<DataKind>,
     /// The kind of one column: binary, real, binned, categorical or ignore; may be repeated
     #[arg(long, value_name = "COL=KIND", value_parser = arguments::column_kind)]
@@ -70,6 +70,15 @@ struct Reading {
     /// Let sequences that agree in this share of their sites count as one, as in 0.8
     #[arg(long, value_name = "IDENTITY")]
     reweight: Option<f64>,
+    /// The words that the counts are of, one on each line; for plain text, the words to keep
+    #[arg(long, value_name = "FILE")]
+    vocabulary: Option<PathBuf>,
+    /// How many words of plain text to keep [default: 5000]
+    #[arg(long, value_name = "N", conflicts_with = "vocabulary")]
+    vocabulary_size: Option<usize>,
+    /// Take round(log(1 + count)), so that a repeated word does not rule its document
+    #[arg(long)]
+    log_counts: bool,
     /// Held-out rows: a file, or a share of DATA; 0 for none [default: a tenth, up to 1000 rows]
     #[arg(long, value_name = "FILE|FRACTION")]
     valid: Option<PathBuf>,
@@ -144,7 +153,8 @@ impl Train {
             [&*self.data]
                 .into_iter()
                 .chain(self.reading.valid.as_deref())
-                .chain(self.reading.weights.file()),
+                .chain(self.reading.weights.file())
+                .chain(self.reading.vocabulary.as_deref()),
             &self.output,
         )?;
         Model::check_save_path(&self.output)?;
@@ -200,7 +210,10 @@ impl Train {
 
 impl Reading {
     fn read(&self, path: &Path) -> Result<Table> {
-        let table = Table::read(path)?;
+        let mut table = arguments::read(path, self.kind)?;
+        if let Some(vocabulary) = &self.vocabulary {
+            table = table.with_vocabulary_file(vocabulary)?;
+        }
         Ok(match self.image_shape {
             Some((height, width)) => table.with_image_shape(height, width)?,
             None => table,
@@ -211,6 +224,8 @@ impl Reading {
         let options = self.column.iter().fold(options, |all, (name, kind)| all.column(name, *kind));
         Ok((options.kind(self.kind).range(self.range).reweight(self.reweight))
             .whitening((self.whitening || self.no_whitening).then_some(self.whitening))
+            .log_counts(self.log_counts)
+            .vocabulary_size(self.vocabulary_size)
             .valid(self.validation()?))
     }
 

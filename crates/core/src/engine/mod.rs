@@ -164,7 +164,8 @@ pub trait Engine: Send {
     fn start_chains(&mut self, start: Start<'_>, stream: Stream);
 
     /// Runs the sweeps with these numbers. Each draws `v` given `h`, and then `h` given `v`. On a
-    /// ladder, neighbouring rungs may swap `v` in between, by the Metropolis rule.
+    /// ladder, neighbouring rungs may swap `v` in between, by the Metropolis rule. Chains of counts
+    /// take the lengths of the batch's rows in turn.
     fn advance(&mut self, sweeps: Range<usize>, stream: Stream);
 
     /// Runs these steps through places of the path. Step `k` draws `v` at `places[k]`, adds the

@@ -44,7 +44,7 @@ fn categorical_cost(visible: &Layout, hidden: usize) -> Option<u64> {
         visible.cells().try_fold(hidden + OVERHEAD, |inputs, (kind, cell)| match kind {
             Kind::Bernoulli => inputs.checked_mul(2),
             Kind::Categorical => inputs.checked_mul(cell.len()),
-            Kind::Gaussian => None,
+            Kind::Gaussian | Kind::Counts => None,
         })?;
     let cost = (visible.has(Kind::Categorical) && inputs <= MOST_CATEGORICAL_INPUTS)
         .then_some(100 * inputs as u64)?;

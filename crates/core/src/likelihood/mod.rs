@@ -3,6 +3,7 @@
 mod ais;
 mod binarize;
 mod exact;
+mod lengths;
 mod pseudo;
 mod resample;
 mod state_sum;
@@ -13,6 +14,10 @@ pub use ais::{Annealing, MeanWeight, annealed_log_z, reverse_log_z};
 pub use binarize::{are_states, binarize};
 pub use exact::{Expectations, enumeration_cost, exact_cost, exact_log_z, expectations};
 use harmonium_kernels::Dataset;
+pub use lengths::{
+    Annealed, anneal_lengths, draw_documents, exact_log_zs, has_exact_lengths, reverse_log_zs,
+    unigram_log_likelihood,
+};
 pub use pseudo::{Term, cell_terms};
 pub(crate) use resample::{resample, systematic_draws};
 use serde::{Deserialize, Serialize};

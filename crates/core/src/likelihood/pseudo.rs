@@ -94,7 +94,7 @@ impl<'a> Terms<'a> {
         let layer = &inference.rbm().visible;
         let cell = |(kind, units): (Kind, Range<usize>)| match kind {
             Kind::Bernoulli => Cell::Bernoulli(units.start),
-            Kind::Categorical => Cell::Categorical(units),
+            Kind::Categorical | Kind::Counts => Cell::Categorical(units),
             Kind::Gaussian => {
                 let mut unknown = vec![0; units.start / 64];
                 unknown.push(1 << (units.start % 64));

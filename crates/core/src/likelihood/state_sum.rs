@@ -47,7 +47,7 @@ impl StateSum {
             };
             let choices: Vec<_> = match kind {
                 Kind::Bernoulli => vec![linear(cell.start, 0.0), linear(cell.start, 1.0)],
-                Kind::Categorical => cell.map(|unit| linear(unit, 1.0)).collect(),
+                Kind::Categorical | Kind::Counts => cell.map(|unit| linear(unit, 1.0)).collect(),
                 Kind::Gaussian => {
                     grid(layer, cell.start, weights.row(cell.start)).take(room + 1).collect()
                 }

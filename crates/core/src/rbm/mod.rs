@@ -130,7 +130,10 @@ impl Rbm {
         pool.for_each_with(&mut tasks, scratch, |task, out, (sums, inputs)| {
             let first = task * task_rows;
             let rows = first..first + out.len() / width;
-            sums.multiply(rows.map(|row| visible.row(row)), &self.weights);
+            match self.visible.holds_counts() {
+                true => sums.multiply_counts(rows.map(|row| visible.row(row)), &self.weights),
+                false => sums.multiply(rows.map(|row| visible.row(row)), &self.weights),
+            }
             inputs.resize(self.hidden.units(), 0.0);
             for (index, out) in out.chunks_mut(width).enumerate() {
                 sums.inputs(index, 1.0, self.hidden.bias(), inputs);

@@ -29,11 +29,13 @@ pub fn initial_rbm(layout: &Arc<Layout>, data: &Dataset, hidden: usize, plan: &P
     let floored = |logs: &[f32]| logs.iter().map(|log| log.max(LOG_SIGMAS.0)).collect();
     let log_sigma = fitted.log_sigma().filter(|_| plan.learns_sigma).map(floored);
     let mut visible = fitted.with_parameters(fitted.stored_bias().to_vec(), log_sigma);
-    let mut means = Vec::from_iter(totals.iter().map(Total::mean));
+    let mut means = Total::means(layout, &totals);
     visible.to_statistics(&mut means);
 
     let activity = plan.sparsity.map_or(0.5, |sparsity| sparsity.target);
-    let mut hidden_bias = vec![(activity / (1.0 - activity)).ln(); hidden];
+    // With counts, the bias comes once for each word.
+    let length = if visible.holds_counts() { totals.iter().map(Total::mean).sum() } else { 1.0 };
+    let mut hidden_bias = vec![(activity / (1.0 - activity)).ln() / length; hidden];
     let activities = vec![activity; hidden];
     // Each bias makes up for what the other layer sends on average.
     visible.change(|bias, _| {

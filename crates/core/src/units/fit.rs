@@ -44,6 +44,15 @@ impl Total {
         totals
     }
 
+    /// What each unit has on average: in a row or, of counts, in a word.
+    pub(crate) fn means(layout: &Layout, totals: &[Self]) -> Vec<f32> {
+        let words: f64 = totals.iter().map(|total| total.sum).sum();
+        let of_unit = |total: &Self| {
+            if layout.has(Kind::Counts) { Self { rows: words, ..*total } } else { *total }
+        };
+        totals.iter().map(|total| of_unit(total).mean()).collect()
+    }
+
     /// The unit's mean, or 0 if it is never known.
     pub fn mean(&self) -> f32 {
         if self.rows > 1e-9 { (self.sum / self.rows) as f32 } else { 0.0 }
@@ -59,7 +68,9 @@ impl Layer {
             match kind {
                 Kind::Bernoulli => bias[unit] = bernoulli::fit(&totals[unit]),
                 Kind::Gaussian => (bias[unit], log_sigma[unit]) = gaussian::fit(&totals[unit]),
-                Kind::Categorical => categorical::fit(&totals[cell.clone()], &mut bias[cell]),
+                Kind::Categorical | Kind::Counts => {
+                    categorical::fit(&totals[cell.clone()], &mut bias[cell])
+                }
             }
         }
         Self::new(Arc::clone(layout), bias, Some(log_sigma))
@@ -75,7 +86,9 @@ impl Layer {
                 Kind::Gaussian => {
                     totals.push(gaussian::fitted_total(bias[unit], self.sigma(unit), rows));
                 }
-                Kind::Categorical => totals.extend(categorical::fitted_totals(&bias[cell], rows)),
+                Kind::Categorical | Kind::Counts => {
+                    totals.extend(categorical::fitted_totals(&bias[cell], rows))
+                }
             }
         }
         totals

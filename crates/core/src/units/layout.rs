@@ -14,6 +14,15 @@ pub enum Kind {
     Gaussian,
     /// One of a group, of which exactly one is 1.
     Categorical,
+    /// How often each word is in a document, whose words are draws from one softmax. Such a block
+    /// is a whole layer, and as a kind of unit it stands for a document of one word.
+    Counts,
+}
+
+impl Kind {
+    fn is_softmax(self) -> bool {
+        matches!(self, Self::Categorical | Self::Counts)
+    }
 }
 
 /// Neighbouring units of one kind. A categorical block is one group.
@@ -61,7 +70,7 @@ impl FromIterator<Block> for Layout {
             let run = runs.last_mut().expect("there is one by now");
             end += units;
             run.span.end = end;
-            run.ends.extend((kind == Kind::Categorical).then(|| run.span.len()));
+            run.ends.extend(kind.is_softmax().then(|| run.span.len()));
         }
         Self { runs }
     }
@@ -91,7 +100,7 @@ impl Layout {
     /// The parts that are independent given the other layer: categorical groups and single units.
     pub fn cells(&self) -> impl Iterator<Item = (Kind, Range<usize>)> {
         self.spans().flat_map(|(kind, span)| {
-            let size = if kind == Kind::Categorical { span.len() } else { 1 };
+            let size = if kind.is_softmax() { span.len() } else { 1 };
             span.step_by(size).map(move |start| (kind, start..start + size))
         })
     }

@@ -97,7 +97,12 @@ impl Layer {
 
     /// Whether every state is zeros and ones.
     pub fn has_bit_states(&self) -> bool {
-        self.scales.is_none()
+        self.scales.is_none() && !self.holds_counts()
+    }
+
+    /// Whether the units are counts of words.
+    pub fn holds_counts(&self) -> bool {
+        self.layout.has(Kind::Counts)
     }
 
     /// What the units' inputs start from: `b`, or `b/σ` for Gaussian units.
@@ -137,7 +142,7 @@ impl Layer {
 
     /// The statistics of rows of values.
     pub(crate) fn statistics<'a>(&self, values: &'a Batch) -> Cow<'a, Batch> {
-        if self.has_bit_states() {
+        if self.scales.is_none() {
             return Cow::Borrowed(values);
         }
         let mut rows = values.to_matrix();
@@ -168,7 +173,7 @@ impl Layer {
         let of_block = |(kind, span)| match kind {
             Kind::Bernoulli => bernoulli::log_normalizer(&inputs[span]),
             Kind::Gaussian => gaussian::log_normalizer(&inputs[span]),
-            Kind::Categorical => categorical::log_normalizer(&inputs[span]),
+            Kind::Categorical | Kind::Counts => categorical::log_normalizer(&inputs[span]),
         };
         self.log_constant() + self.layout.spans().map(of_block).sum::<f64>()
     }
@@ -179,7 +184,7 @@ impl Layer {
             match kind {
                 Kind::Bernoulli => bernoulli::to_means(&mut inputs[span]),
                 Kind::Gaussian => {}
-                Kind::Categorical => categorical::to_means(&mut inputs[span]),
+                Kind::Categorical | Kind::Counts => categorical::to_means(&mut inputs[span]),
             }
         }
     }
@@ -189,7 +194,7 @@ impl Layer {
         let of_block = |(kind, span)| match kind {
             Kind::Bernoulli => bernoulli::entropy(&inputs[span]),
             Kind::Gaussian => gaussian::entropy(&inputs[span]),
-            Kind::Categorical => categorical::entropy(&inputs[span]),
+            Kind::Categorical | Kind::Counts => categorical::entropy(&inputs[span]),
         };
         let log_sigma = self.log_sigma().into_iter().flatten().copied().map(f64::from);
         self.layout.spans().map(of_block).chain(log_sigma).sum()
@@ -197,7 +202,7 @@ impl Layer {
 
     /// Draws the layer's statistics. The inputs are used up.
     pub fn draw(&self, inputs: &mut [f32], stream: Stream, mut state: RowMut<'_>) {
-        if self.layout.has(Kind::Categorical) {
+        if self.layout.has(Kind::Categorical) || self.holds_counts() {
             match &mut state {
                 RowMut::Bits(words) => words.fill(0),
                 RowMut::Dense(values) => values.fill(0.0),
@@ -208,7 +213,7 @@ impl Layer {
             match run.kind {
                 Kind::Bernoulli => bernoulli::draw(inputs, first, stream, &mut state),
                 Kind::Gaussian => gaussian::draw(inputs, first, stream, &mut state),
-                Kind::Categorical => {
+                Kind::Categorical | Kind::Counts => {
                     categorical::draw(inputs, &run.ends, first, stream, &mut state)
                 }
             }

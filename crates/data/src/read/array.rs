@@ -2,8 +2,6 @@
 
 use std::io::{self, Read};
 
-use harmonium_kernels::Row;
-
 use crate::{Cause, Error, Table, TableBuilder};
 
 /// An array of up to this many values keeps double precision, however wide it is.
@@ -44,25 +42,45 @@ impl Element {
         }
     }
 
-    /// Appends one row. Types that `f32` cannot hold go by way of `f64`.
-    fn push(self, little_endian: &[u8], builder: &mut TableBuilder) -> Result<(), Error> {
-        fn each<const SIZE: usize, T>(bytes: &[u8], one: impl Fn([u8; SIZE]) -> T) -> Vec<T> {
+    fn decode(self, little_endian: &[u8]) -> Vec<f64> {
+        fn each<const SIZE: usize>(bytes: &[u8], one: impl Fn([u8; SIZE]) -> f64) -> Vec<f64> {
             bytes.as_chunks().0.iter().copied().map(one).collect()
         }
-        let row = little_endian;
         match self {
-            Self::U8 => builder.push(Row::Dense(&each(row, |it| u8::from_le_bytes(it).into()))),
-            Self::I8 => builder.push(Row::Dense(&each(row, |it| i8::from_le_bytes(it).into()))),
-            Self::U16 => builder.push(Row::Dense(&each(row, |it| u16::from_le_bytes(it).into()))),
-            Self::I16 => builder.push(Row::Dense(&each(row, |it| i16::from_le_bytes(it).into()))),
-            Self::F32 => builder.push(Row::Dense(&each(row, f32::from_le_bytes))),
-            Self::U32 => builder.push_doubles(&each(row, |it| u32::from_le_bytes(it).into())),
-            Self::I32 => builder.push_doubles(&each(row, |it| i32::from_le_bytes(it).into())),
-            Self::U64 => builder.push_doubles(&each(row, |it| u64::from_le_bytes(it) as f64)),
-            Self::I64 => builder.push_doubles(&each(row, |it| i64::from_le_bytes(it) as f64)),
-            Self::F64 => builder.push_doubles(&each(row, f64::from_le_bytes)),
+            Self::U8 => each(little_endian, |bytes| u8::from_le_bytes(bytes).into()),
+            Self::I8 => each(little_endian, |bytes| i8::from_le_bytes(bytes).into()),
+            Self::U16 => each(little_endian, |bytes| u16::from_le_bytes(bytes).into()),
+            Self::I16 => each(little_endian, |bytes| i16::from_le_bytes(bytes).into()),
+            Self::U32 => each(little_endian, |bytes| u32::from_le_bytes(bytes).into()),
+            Self::I32 => each(little_endian, |bytes| i32::from_le_bytes(bytes).into()),
+            Self::U64 => each(little_endian, |bytes| u64::from_le_bytes(bytes) as f64),
+            Self::I64 => each(little_endian, |bytes| i64::from_le_bytes(bytes) as f64),
+            Self::F32 => each(little_endian, |bytes| f32::from_le_bytes(bytes).into()),
+            Self::F64 => each(little_endian, f64::from_le_bytes),
         }
     }
+}
+
+impl Layout {
+    fn decode(&self, bytes: &mut [u8]) -> Vec<f64> {
+        if self.is_big_endian && self.element.size() > 1 {
+            bytes.chunks_mut(self.element.size()).for_each(<[u8]>::reverse);
+        }
+        self.element.decode(bytes)
+    }
+}
+
+/// All values, in the order of storage.
+pub(super) fn numbers(reader: &mut dyn Read, layout: &Layout) -> Result<Vec<f64>, Cause> {
+    let promised =
+        layout.shape.iter().fold(1, |product: usize, &axis| product.saturating_mul(axis));
+    let (size, mut bytes) = (layout.element.size(), Vec::new());
+    if !fill(reader, promised.saturating_mul(size), &mut bytes)? {
+        return Err(Cause::CutData { promised, found: bytes.len() / size });
+    } else if fill(reader, 1, &mut Vec::new())? {
+        return Err(Cause::TrailingData(promised));
+    }
+    Ok(layout.decode(&mut bytes))
 }
 
 /// Reads exactly `len` bytes of a header.
@@ -103,10 +121,7 @@ pub(super) fn read(reader: &mut dyn Read, layout: &Layout, name: &str) -> Result
         } else if !fill(reader, columns * size, &mut bytes).map_err(failed)? {
             return Err(cut(row));
         }
-        if layout.is_big_endian && size > 1 {
-            bytes.chunks_mut(size).for_each(<[u8]>::reverse);
-        }
-        layout.element.push(&bytes, &mut builder)?;
+        builder.push_doubles(&layout.decode(&mut bytes))?;
     }
     // Reading to the end also makes gzip verify its checksum.
     if fill(reader, 1, &mut bytes).map_err(failed)? {

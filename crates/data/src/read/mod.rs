@@ -1,16 +1,22 @@
 //! Reads a table from any supported format, which is told by its first bytes, never by its name.
 
 mod array;
+mod documents;
 mod fasta;
 mod idx;
+mod libsvm;
 mod lines;
+mod matrix_market;
 mod npy;
+mod npz;
+mod sparse;
 mod text;
 
 use std::fs::File;
 use std::io::{self, BufReader, Cursor, Read};
 use std::path::Path;
 
+pub use documents::{from_texts, read_vocabulary};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 pub use fasta::from_sequences;
 use flate2::read::MultiGzDecoder;
@@ -19,8 +25,7 @@ use crate::{Cause, Error, Table};
 
 const GZIP: &[u8] = b"\x1f\x8b";
 /// What people are likely to bring, so that the refusal can name it.
-const OTHER_FORMATS: [(&[u8], &str); 8] = [
-    (b"PK\x03\x04", "a zip archive, such as .npz or .xlsx"),
+const OTHER_FORMATS: [(&[u8], &str); 7] = [
     (b"PAR1", "a Parquet file"),
     (b"\x89PNG", "a PNG image"),
     (b"\xff\xd8\xff", "a JPEG image"),
@@ -30,42 +35,75 @@ const OTHER_FORMATS: [(&[u8], &str); 8] = [
     (GZIP, "compressed twice"),
 ];
 
+/// What text of no known format is taken for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Fallback {
+    Table,
+    Documents,
+}
+
 /// Reads a file.
 pub fn from_path(path: &Path) -> Result<Table, Error> {
-    let name = path.display().to_string();
-    if path.is_dir() {
-        return Err(Cause::IsFolder.of(&name));
-    }
-    from_reader(File::open(path).map_err(|error| Cause::Io(error).of(&name))?, &name)
+    open(path, Fallback::Table)
+}
+
+/// Reads counts of words. Text that is no table of numbers has a document on each line, and a
+/// folder one in each file.
+pub fn documents_from_path(path: &Path) -> Result<Table, Error> {
+    if path.is_dir() { documents::read_folder(path) } else { open(path, Fallback::Documents) }
 }
 
 /// Reads a stream, which errors will call `name`.
 pub fn from_reader(reader: impl Read, name: &str) -> Result<Table, Error> {
+    any(reader, name, Fallback::Table)
+}
+
+fn open(path: &Path, fallback: Fallback) -> Result<Table, Error> {
+    let name = path.display().to_string();
+    if path.is_dir() {
+        return Err(Cause::IsFolder.of(&name));
+    }
+    any(File::open(path).map_err(|error| Cause::Io(error).of(&name))?, &name, fallback)
+}
+
+fn any(reader: impl Read, name: &str, fallback: Fallback) -> Result<Table, Error> {
     let (start, reader) = peek(reader, 8, name)?;
     if start.starts_with(GZIP) {
-        uncompressed(&mut Gunzip(MultiGzDecoder::new(reader)), name)
+        uncompressed(&mut Gunzip(MultiGzDecoder::new(reader)), name, fallback)
     } else {
-        uncompressed(&mut { reader }, name)
+        uncompressed(&mut { reader }, name, fallback)
     }
 }
 
-fn uncompressed(reader: &mut dyn Read, name: &str) -> Result<Table, Error> {
+/// Strips a byte order mark, and decodes UTF-16 that has one.
+fn decoded(reader: impl Read) -> impl Read {
+    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(reader)
+}
+
+fn uncompressed(reader: &mut dyn Read, name: &str, fallback: Fallback) -> Result<Table, Error> {
     let (start, reader) = peek(reader, 8, name)?;
     let reader = &mut BufReader::with_capacity(1 << 16, reader);
     if start.starts_with(npy::MAGIC) {
         npy::read(reader, name)
+    } else if start.starts_with(npz::MAGIC) {
+        npz::read(reader, name)
     } else if start.starts_with(idx::MAGIC) {
         idx::read(reader, name)
     } else if let Some((_, what)) = OTHER_FORMATS.iter().find(|(magic, _)| start.starts_with(magic))
     {
         Err(Cause::UnknownFormat(what).of(name))
     } else {
-        // This strips a byte order mark, and decodes UTF-16 that has one.
-        let decoded =
-            DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(reader);
-        let (start, decoded) = peek(decoded, 1 << 12, name)?;
-        let lines = BufReader::with_capacity(1 << 16, decoded);
-        if fasta::is_start(&start) { fasta::read(lines, name) } else { text::read(lines, name) }
+        let (start, text) = peek(decoded(reader), 1 << 18, name)?;
+        let lines = BufReader::with_capacity(1 << 16, text);
+        match &*start {
+            start if matrix_market::is_start(start) => matrix_market::read(lines, name),
+            start if libsvm::is_start(start) => libsvm::read(lines, name),
+            start if fallback == Fallback::Documents && !documents::is_table(start) => {
+                documents::read_lines(lines, name)
+            }
+            start if fasta::is_start(start) => fasta::read(lines, name),
+            _ => text::read(lines, name),
+        }
     }
 }
 

@@ -17,6 +17,12 @@ pub(super) fn read(reader: &mut dyn Read, name: &str) -> Result<Table, Error> {
     array::read(reader, &layout, name)
 }
 
+/// The values of an array of one axis.
+pub(super) fn numbers(reader: &mut dyn Read) -> Result<Vec<f64>, Cause> {
+    let layout = layout(reader)?;
+    array::numbers(reader, &layout)
+}
+
 fn layout(reader: &mut dyn Read) -> Result<Layout, Cause> {
     let header = NpyHeader::from_reader(&*checked_header(reader)?)
         .map_err(|error| Cause::BadHeader(quoted(&error.to_string())))?;

@@ -70,6 +70,7 @@ impl Schema {
         let fields = self.fields();
         let written = self.written();
         let body = match self.coding {
+            Coding::Counts { .. } => rows.into(),
             Coding::Uniform { scale: Scale::Unit | Scale::Grey, .. } if pick != Pick::Best => {
                 rows.into()
             }
@@ -80,6 +81,7 @@ impl Schema {
             names: (self.names.is_some() || !is_whole)
                 .then(|| written.iter().map(|&at| self.name(at)).collect()),
             image: self.image.filter(|_| is_whole),
+            is_sparse: self.kind == DataKind::Counts,
             is_sequences: self.kind == DataKind::Sequences,
             ..Table::new(name, body)
         }

@@ -7,7 +7,7 @@ use harmonium_kernels::{Batch, BatchBuilder, BitMatrix, Dataset, Row};
 
 use super::field::{Code, Field};
 use super::survey::Survey;
-use super::{Coding, Scale, Schema};
+use super::{Coding, DataKind, Scale, Schema};
 use crate::table::Key;
 use crate::{Body, Cause, Cell, Error, Place, Table, listed};
 
@@ -53,6 +53,19 @@ impl Schema {
     /// The units' values for a table. The column `target` counts as missing, and may be absent.
     pub fn encode(&self, table: &Table, target: Option<usize>) -> Result<Encoded, Error> {
         let table = &*self.align(table);
+        let weights = table.weights.as_deref().map(<[f64]>::to_vec);
+        if self.kind == DataKind::Counts {
+            let mut notices = table.notices.clone();
+            let data = Arc::new(Dataset { weights, ..self.encode_counts(table, &mut notices)? });
+            return Ok(Encoded {
+                data,
+                notices,
+                warnings: Vec::new(),
+                overshoots: HashMap::new(),
+                fields: Vec::new(),
+                sources: Vec::new(),
+            });
+        }
         let sources = self
             .match_columns(table, &self.fields(), target)
             .map_err(|cause| cause.of(&table.name))?;
@@ -95,7 +108,7 @@ impl Schema {
         if packed.is_none() {
             self.encode_cells(table, target, &mut encoded)?;
         }
-        Arc::make_mut(&mut encoded.data).weights = table.weights.as_deref().map(<[f64]>::to_vec);
+        Arc::make_mut(&mut encoded.data).weights = weights;
         Ok(encoded)
     }
 
@@ -238,7 +251,7 @@ impl<'a> Reader<'a> {
         };
         let units = &mut sink.values[*first_unit..];
         match code {
-            Code::Ignored { .. } | Code::Constant { .. } => {}
+            Code::Ignored { .. } | Code::Constant { .. } | Code::Count => {}
             &Code::Probability { low, high, .. } => {
                 let Some(value) = number()?.map(|number| number as f32) else { return Ok(false) };
                 if !(low..=high).contains(&value) {

@@ -33,6 +33,9 @@ pub enum Code {
     Binary { labels: [String; 2] },
     /// As one unit that is on, among one for each label.
     Categorical { labels: Vec<String> },
+    /// As how often one word is in a document.
+    #[serde(skip)]
+    Count,
     /// As `(value − mean) / scale`.
     Real { mean: f64, scale: f64, grid: Grid },
     /// As one unit that is on, among one for each bin.
@@ -48,6 +51,8 @@ pub enum Units {
     Bernoulli,
     /// So many, of which one is on.
     Categorical(usize),
+    /// One of a layer of counts.
+    Count,
 }
 
 /// The numbers that a column had, and that new ones are kept to.
@@ -117,6 +122,7 @@ impl Code {
             Self::Ignored { .. } | Self::Constant { .. } => None,
             Self::Probability { .. } | Self::Binary { .. } => Some(Units::Bernoulli),
             Self::Categorical { labels } => Some(Units::Categorical(labels.len())),
+            Self::Count => Some(Units::Count),
             Self::Real { .. } => Some(Units::Gaussian),
             Self::Binned { bins, .. } => Some(Units::Categorical(bins.count())),
         }
@@ -128,6 +134,7 @@ impl Code {
             Self::Ignored { .. } | Self::Constant { .. } => ColumnKind::Ignore,
             Self::Probability { .. } | Self::Binary { .. } => ColumnKind::Binary,
             Self::Categorical { .. } => ColumnKind::Categorical,
+            Self::Count => ColumnKind::Count,
             Self::Real { .. } => ColumnKind::Real,
             Self::Binned { .. } => ColumnKind::Binned,
         }
@@ -186,6 +193,7 @@ impl Field {
             || (0..units.len()).fold(0, |best, at| if units[at] > units[best] { at } else { best });
         Some(match &self.code {
             Code::Ignored { .. } => return None,
+            Code::Count => Value::Number(units[0].into()),
             Code::Constant { label } => Value::Label(label),
             &Code::Probability { low, high, is_two_valued } => {
                 let share =

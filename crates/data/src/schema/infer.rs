@@ -25,6 +25,10 @@ pub struct Hints {
     pub range: Option<(f32, f32)>,
     /// Whether to whiten the real columns.
     pub whitening: Option<bool>,
+    /// Whether to take the logarithms of counts.
+    pub log_counts: bool,
+    /// How many words of prose to keep.
+    pub vocabulary_size: Option<usize>,
 }
 
 struct Inference<'a> {
@@ -35,6 +39,18 @@ struct Inference<'a> {
 impl Schema {
     /// The schema of a training table, and what the user should know about it.
     pub fn infer(table: &Table, hints: &Hints) -> Result<(Self, Vec<String>), Error> {
+        let is_count = |value: &f32| *value >= 0.0 && value.fract() == 0.0;
+        let looks_like_counts = || {
+            table.is_sparse
+                && !table.numbers().is_binary()
+                && table.numbers().stored_values().iter().all(is_count)
+        };
+        let is_open = hints.kind.is_none() && hints.range.is_none() && hints.columns.is_empty();
+        if hints.kind == Some(DataKind::Counts)
+            || (is_open && (table.is_prose || looks_like_counts()))
+        {
+            return Self::of_counts(table, hints);
+        }
         let mut given =
             BTreeMap::from_iter(table.weight_column.map(|column| (column, ColumnKind::Ignore)));
         for (wanted, kind) in &hints.columns {
@@ -64,6 +80,7 @@ impl Schema {
             columns: table.columns(),
             names: table.names.clone(),
             image: table.image,
+            first_id: table.first_id,
             coding,
         };
         Ok((schema, inference.notices))
@@ -77,6 +94,7 @@ impl Schema {
         };
         let has_range = |range| match self.coding {
             Coding::Uniform { scale, .. } => scale.range() == range,
+            Coding::Counts { .. } => false,
             Coding::Fields { .. } => fields.iter().any(
                 |it| matches!(it.code, Code::Probability { low, high, .. } if (low, high) == range),
             ),
@@ -84,6 +102,8 @@ impl Schema {
         hints.kind.is_none_or(|kind| kind == self.kind)
             && hints.columns.iter().all(has_kind)
             && hints.range.is_none_or(has_range)
+            && (!hints.log_counts
+                || matches!(self.coding, Coding::Counts { is_logarithmic: true, .. }))
             && hints.whitening != Some(!self.is_whitened())
     }
 }
@@ -216,7 +236,7 @@ impl Inference<'_> {
             matches!(column.cell(row).among_numbers(), Cell::Missing | Cell::Number(0.0..=1.0))
         };
         Ok(match kind {
-            ColumnKind::Ignore => {
+            ColumnKind::Ignore | ColumnKind::Count => {
                 ignored(if table.weight_column == Some(at) { "weights" } else { "as asked" })
             }
             _ if census.distinct() == 0 => ignored("empty"),

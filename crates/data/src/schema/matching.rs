@@ -10,7 +10,19 @@ use crate::{Cause, Column, Table};
 
 impl Schema {
     /// The table with the empty columns at its end that the model needs, and that reading left out.
+    /// A table of ids gets the model's width, and its first id.
     pub fn align<'a>(&self, table: &'a Table) -> Cow<'a, Table> {
+        if let Some(first) = table.first_id.filter(|_| table.names.is_none()) {
+            let place =
+                |column: usize| (column + first).checked_sub(self.first_id.unwrap_or(first));
+            let (mut aligned, dropped) = table.reindexed(self.columns, place);
+            aligned.notices.extend(
+                (dropped != 0.0).then(|| {
+                    format!("{}: ids that the model does not have are left out", table.name)
+                }),
+            );
+            return Cow::Owned(aligned);
+        }
         let absent = self.columns.saturating_sub(table.columns());
         if table.names.is_some() || !(1..=table.padding).contains(&absent) {
             return Cow::Borrowed(table);

@@ -3,6 +3,7 @@
 mod alphabet;
 mod bins;
 mod census;
+mod counts;
 mod decode;
 mod encode;
 mod field;
@@ -36,6 +37,8 @@ pub enum DataKind {
     Table,
     /// Aligned sequences, whose sites share one alphabet.
     Sequences,
+    /// Documents, as counts of their words.
+    Counts,
 }
 
 /// How one column is modelled.
@@ -53,6 +56,9 @@ pub enum ColumnKind {
     Categorical,
     /// Not at all. The column is passed through where rows are written back.
     Ignore,
+    /// A word of a document. All columns of counts are, and no other can be.
+    #[serde(skip_deserializing)]
+    Count,
 }
 
 /// What a model remembers of its training table.
@@ -66,6 +72,8 @@ pub struct Schema {
     pub names: Option<Vec<String>>,
     /// Height and width, if the rows are images.
     pub image: Option<[usize; 2]>,
+    /// The id of the first column, if the training file had ids.
+    pub first_id: Option<usize>,
     /// How cells become units.
     pub coding: Coding,
 }
@@ -80,6 +88,13 @@ pub enum Coding {
         scale: Scale,
         /// Whether the training rows had no values in between.
         is_two_valued: bool,
+    },
+    /// Column `i` is how often word `i` is in the document.
+    Counts {
+        /// Whether `round(log(1 + count))` is taken instead.
+        is_logarithmic: bool,
+        /// The median length of the training documents.
+        usual_length: usize,
     },
     /// Each column in its own way.
     Fields {
@@ -117,7 +132,7 @@ impl Schema {
     /// So many nameless columns of probabilities.
     pub fn plain(columns: usize) -> Self {
         let coding = Coding::Uniform { scale: Scale::Unit, is_two_valued: true };
-        Self { kind: DataKind::Binary, columns, names: None, image: None, coding }
+        Self { kind: DataKind::Binary, columns, names: None, image: None, first_id: None, coding }
     }
 
     /// A column's name, or else `x0`, `x1` and so on.
@@ -142,6 +157,9 @@ impl Schema {
     fn fields_at(&self, (low, high): (f32, f32)) -> Cow<'_, [Field]> {
         match self.coding {
             Coding::Fields { ref fields, .. } => fields.into(),
+            Coding::Counts { .. } => (0..self.columns)
+                .map(|first_unit| Field { first_unit, code: Code::Count })
+                .collect(),
             Coding::Uniform { is_two_valued, .. } => {
                 let field = |first_unit| Field {
                     first_unit,
@@ -175,7 +193,7 @@ impl Schema {
     fn whitening(&self) -> Option<&Whitening> {
         match &self.coding {
             Coding::Fields { whitening, .. } => whitening.as_ref(),
-            Coding::Uniform { .. } => None,
+            Coding::Uniform { .. } | Coding::Counts { .. } => None,
         }
     }
 
@@ -189,7 +207,21 @@ impl Schema {
         let pixels =
             self.image.map_or(Some(self.columns), |[height, width]| height.checked_mul(width));
         require(pixels == Some(self.columns), "its image shape does not fit its columns")?;
+        require(
+            self.first_id.is_none_or(|first| first <= 1),
+            "its ids start neither at 0 nor at 1",
+        )?;
+        require(
+            (self.kind == DataKind::Counts) == self.usual_length().is_some(),
+            "its kind does not fit its coding",
+        )?;
         let (fields, whitening) = match &self.coding {
+            Coding::Counts { .. } => {
+                return require(
+                    units == self.columns,
+                    "it does not have one visible unit for each word",
+                );
+            }
             Coding::Fields { fields, whitening } => (fields, whitening),
             Coding::Uniform { scale, .. } => {
                 require(

@@ -4,6 +4,7 @@ mod builder;
 mod cell;
 mod column;
 mod edit;
+mod reindex;
 
 use std::sync::Arc;
 
@@ -39,6 +40,12 @@ pub struct Table {
     pub is_bytes: bool,
     /// Whether each row is a sequence, with a letter in each column.
     pub is_sequences: bool,
+    /// Whether the source was a sparse matrix, or counts of words.
+    pub is_sparse: bool,
+    /// Whether the columns are all the words that some text had.
+    pub is_prose: bool,
+    /// The id of the first column, if the source had only ids and no width.
+    pub first_id: Option<usize>,
     /// How much each row counts; not negative.
     pub weights: Option<Arc<[f64]>>,
     /// The column that those were taken from, which is not to be modelled.
@@ -84,6 +91,9 @@ impl Table {
             image: None,
             is_bytes: false,
             is_sequences: false,
+            is_sparse: false,
+            is_prose: false,
+            first_id: None,
             weights: None,
             weight_column: None,
             notices: Vec::new(),

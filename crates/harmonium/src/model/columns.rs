@@ -55,7 +55,7 @@ impl Model {
     pub fn range(&self) -> Option<(f32, f32)> {
         match self.parts.schema.coding {
             Coding::Uniform { scale, .. } => Some(scale.range()),
-            Coding::Fields { .. } => None,
+            Coding::Fields { .. } | Coding::Counts { .. } => None,
         }
     }
 
@@ -66,6 +66,7 @@ impl Model {
 
     /// The column with units that a user means.
     pub(super) fn modelled_column(&self, wanted: &str) -> Result<usize> {
+        self.refuse_counts("columns to predict or to give")?;
         let schema = &self.parts.schema;
         let column = schema.find(wanted).map_err(|cause: Cause| cause.of("the model"))?;
         let Some(reason) = schema.fields()[column].code.reason().map(str::to_owned) else {
@@ -115,9 +116,13 @@ pub(crate) fn describe(schema: &Schema) -> Vec<ColumnInfo> {
 pub(crate) fn layout_of(schema: &Schema) -> Arc<Layout> {
     let block = |(_, units): (usize, Units)| match units {
         Units::Gaussian => Block { kind: Kind::Gaussian, units: 1 },
+        Units::Count => Block { kind: Kind::Counts, units: 1 },
         Units::Bernoulli => Block { kind: Kind::Bernoulli, units: 1 },
         Units::Categorical(units) => Block { kind: Kind::Categorical, units },
     };
+    if schema.kind == DataKind::Counts {
+        return Arc::new(Layout::of(Kind::Counts, schema.columns));
+    }
     Arc::new(schema.modelled().into_iter().map(block).collect())
 }
 
@@ -134,13 +139,15 @@ pub(crate) fn encode(
     Ok(encoded)
 }
 
-/// The rows that count in a mean: those with some weight and some known cell.
-pub(crate) fn informative_rows(data: &Dataset, name: &str) -> Result<Vec<usize>> {
-    let rows = Vec::from_iter(
-        (0..data.rows()).filter(|&row| data.weight(row) > 0.0 && !data.is_blank(row)),
-    );
+/// The rows that count in a mean: those with some weight and some known cell, or some word.
+pub(crate) fn informative_rows(data: &Dataset, kind: DataKind, name: &str) -> Result<Vec<usize>> {
+    let is_empty = |row| {
+        data.is_blank(row) || (kind == DataKind::Counts && data.values.row(row).total() == 0.0)
+    };
+    let rows =
+        Vec::from_iter((0..data.rows()).filter(|&row| data.weight(row) > 0.0 && !is_empty(row)));
     if rows.is_empty() {
-        return Err(Error::new(ErrorKind::Data, format!("{name}: every cell is missing")));
+        return Err(Error::new(ErrorKind::Data, format!("{name}: every row is empty")));
     }
     Ok(rows)
 }

@@ -11,7 +11,7 @@ use serde::Serialize;
 use super::log_z::{Check, DEFAULT_WORK};
 use super::score::{BINARIZED, as_states, log_likelihood};
 use super::{Parts, informative_rows};
-use crate::{LikelihoodOptions, LogZMethod, Model, Result, Table};
+use crate::{DataKind, LikelihoodOptions, LogZMethod, Model, Result, Table};
 
 /// A gain on the baseline of fewer nats than this is none.
 const LEAST_GAIN: f64 = 0.01;
@@ -22,10 +22,12 @@ const LEAST_GAIN: f64 = 0.01;
 pub struct Evaluation {
     /// The number of rows, without those that are blank or have no weight.
     pub rows: usize,
-    /// The log of the partition function.
-    pub log_z: f64,
+    /// The log of the partition function, unless each length of document has its own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub log_z: Option<f64>,
     /// Its standard error; 0 if it is exact.
-    pub log_z_stderr: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub log_z_stderr: Option<f64>,
     /// How it was found.
     pub log_z_method: LogZMethod,
     /// The mean of `log p(v)`.
@@ -35,10 +37,20 @@ pub struct Evaluation {
     /// The same by reverse AIS, which tends to err low. There is none if `log_z` is exact.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reverse_log_likelihood: Option<f64>,
-    /// False if the two are over a nat apart, so that neither is the answer.
+    /// False if the two are over a nat apart (for documents, 0.03 a word), so that neither is the answer.
     pub is_settled: bool,
     /// The mean of `Σᵢ log p(cell i | the other cells)`, which is not a likelihood.
-    pub pseudo_log_likelihood: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pseudo_log_likelihood: Option<f64>,
+    /// For documents, `exp(−mean of log p(v) / length)`; lower is better.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub perplexity: Option<f64>,
+    /// Its standard error.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub perplexity_stderr: Option<f64>,
+    /// The perplexity by reverse AIS, which tends to err high.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reverse_perplexity: Option<f64>,
     /// What to know before trusting these figures.
     pub warnings: Vec<String>,
     /// The figures of the units without weights, fitted to the training rows.
@@ -49,14 +61,21 @@ pub struct Evaluation {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Baseline {
-    /// What it is: `"independent columns"`, or for whitened data `"one Gaussian"`.
+    /// What it is: `"independent columns"`, `"the unigram model"`, or for whitened data `"one Gaussian"`.
     pub name: &'static str,
     /// The mean of `log p(v)`.
     pub log_likelihood: f64,
     /// Its standard error.
     pub log_likelihood_stderr: f64,
     /// For independent columns, this equals the log-likelihood.
-    pub pseudo_log_likelihood: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pseudo_log_likelihood: Option<f64>,
+    /// For documents, `exp(−mean of log p(v) / length)`; lower is better.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub perplexity: Option<f64>,
+    /// Its standard error.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub perplexity_stderr: Option<f64>,
 }
 
 impl Model {
@@ -65,7 +84,7 @@ impl Model {
     /// Unless `log Z` is exact, AIS and reverse AIS are lengthened until they agree or a budget ends.
     pub fn evaluate(&self, visible: &Table, options: &LikelihoodOptions) -> Result<Evaluation> {
         let rows = self.encode(visible)?;
-        let counted = informative_rows(&rows, &visible.0.name)?;
+        let counted = informative_rows(&rows, self.kind(), &visible.0.name)?;
         let rows = if counted.len() < rows.rows() { Arc::new(rows.select(&counted)) } else { rows };
         self.evaluate_encoded(&rows, options, DEFAULT_WORK)
     }
@@ -76,6 +95,9 @@ impl Model {
         options: &LikelihoodOptions,
         work: u64,
     ) -> Result<Evaluation> {
+        if self.kind() == DataKind::Counts {
+            return self.evaluate_documents(rows, options);
+        }
         let states = as_states(self.layout(), rows, options.seed);
         let mean = |values: &[f64]| Estimate::over_rows(&states, values);
         let log_z = self.find_log_z(options, Check::Against(&states, work))?;
@@ -97,10 +119,7 @@ impl Model {
         let name = if self.is_whitened() { "one Gaussian" } else { "independent columns" };
         let gain = mean(&Vec::from_iter(ours.iter().zip(&theirs).map(|(a, b)| a - b)));
         if gain.value <= (2.0 * gain.stderr.hypot(log_z.stderr)).max(LEAST_GAIN) {
-            warnings.push(format!(
-                "the model is no better than {name} on these rows; unless the data really is so \
-                 simple, train for longer, weaken the L1 and L2 penalties, or lower the learning rate"
-            ));
+            warnings.push(no_better_than(name));
         }
         let baseline = mean(&theirs);
         let their_pseudo = match self.is_whitened() {
@@ -111,20 +130,25 @@ impl Model {
         };
         Ok(Evaluation {
             rows: rows.rows(),
-            log_z: log_z.value,
-            log_z_stderr: log_z.stderr,
+            log_z: Some(log_z.value),
+            log_z_stderr: Some(log_z.stderr),
             log_z_method: log_z.method,
             log_likelihood: likelihood.value,
             log_likelihood_stderr: likelihood.stderr.hypot(log_z.stderr),
             reverse_log_likelihood: log_z.reverse.map(|it| likelihood.value + log_z.value - it),
             is_settled: log_z.is_settled(),
-            pseudo_log_likelihood: pseudo.value,
+            pseudo_log_likelihood: Some(pseudo.value),
+            perplexity: None,
+            perplexity_stderr: None,
+            reverse_perplexity: None,
             warnings,
             baseline: Baseline {
                 name,
                 log_likelihood: baseline.value,
                 log_likelihood_stderr: baseline.stderr,
-                pseudo_log_likelihood: their_pseudo.value,
+                pseudo_log_likelihood: Some(their_pseudo.value),
+                perplexity: None,
+                perplexity_stderr: None,
             },
         })
     }
@@ -134,4 +158,11 @@ impl Model {
         let rbm = Rbm::new(visible, Layer::bernoulli(vec![0.0]), weights);
         Self::new(Parts { rbm, ..Parts::clone(&self.parts) }, self.runtime.clone())
     }
+}
+
+pub(super) fn no_better_than(baseline: &str) -> String {
+    format!(
+        "the model is no better than {baseline} on these rows; unless the data really is so simple, \
+         train for longer, weaken the L1 and L2 penalties, or lower the learning rate"
+    )
 }

@@ -85,6 +85,7 @@ impl Model {
     /// A guess is exact where the missing cells have few states. Otherwise it is estimated by
     /// chains that depend on the seed and that row alone.
     pub fn impute(&self, table: &Table, options: &ImputeOptions) -> Result<Table> {
+        self.refuse_counts("gaps to fill")?;
         let table = &Table(self.parts.schema.align(&table.0).into_owned());
         let (schema, encoded) =
             (&self.parts.schema, encode(&self.parts.schema, table, None, &self.runtime)?);

@@ -1,8 +1,11 @@
 //! A description of a model, without its parameters.
 
+use harmonium_data::schema::Coding;
 use serde::Serialize;
 
 use crate::{ColumnInfo, CurvePoint, DataKind, LogZ, Model, Settings};
+
+const TOP_WORDS: usize = 10;
 
 #[derive(Serialize)]
 struct Info<'a> {
@@ -12,8 +15,9 @@ struct Info<'a> {
     column_names: Option<&'a [String]>,
     image_shape: Option<(usize, usize)>,
     range: Option<(f32, f32)>,
-    /// Absent if there is a range, which says it all.
+    /// Absent if the columns are all alike.
     columns: Option<Vec<ColumnInfo>>,
+    top_words: Option<Vec<Vec<String>>>,
     is_whitened: bool,
     settings: Option<&'a Settings>,
     learning_curve: &'a [CurvePoint],
@@ -31,7 +35,9 @@ impl Model {
             column_names: self.column_names(),
             image_shape: self.image_shape(),
             range: self.range(),
-            columns: self.range().is_none().then(|| self.columns()),
+            columns: matches!(self.parts.schema.coding, Coding::Fields { .. })
+                .then(|| self.columns()),
+            top_words: self.top_words(TOP_WORDS).ok(),
             is_whitened: self.is_whitened(),
             settings: self.settings(),
             learning_curve: self.learning_curve(),

@@ -31,8 +31,8 @@ const FEWEST_EFFECTIVE_CHAINS: f64 = 10.0;
 #[derive(Clone, Debug, Default)]
 pub struct LikelihoodOptions {
     pub(super) seed: Option<u64>,
-    ais_chains: Option<usize>,
-    ais_steps: Option<usize>,
+    pub(super) ais_chains: Option<usize>,
+    pub(super) ais_steps: Option<usize>,
 }
 
 impl LikelihoodOptions {
@@ -128,6 +128,7 @@ pub(crate) enum Check<'a> {
 impl Model {
     /// `log Z`: exact if one layer has few enough states (about 2²⁵), else estimated by AIS.
     pub fn log_z(&self, options: &LikelihoodOptions) -> Result<LogZ> {
+        self.refuse_counts("single log Z, but one for each length")?;
         self.find_log_z(options, Check::Trust(None))
     }
 

@@ -2,6 +2,7 @@
 
 mod columns;
 mod conditions;
+mod documents;
 mod evaluate;
 mod impute;
 mod info;
@@ -15,6 +16,7 @@ use std::sync::{Arc, OnceLock};
 
 pub use columns::ColumnInfo;
 pub(crate) use columns::{describe, encode, informative_rows, layout_of};
+pub(crate) use documents::rough_log_likelihoods;
 pub use evaluate::{Baseline, Evaluation};
 use harmonium_core::gaps::{Effort, Inference};
 use harmonium_core::units::{Layer, Layout};

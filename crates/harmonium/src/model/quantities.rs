@@ -6,23 +6,30 @@ use harmonium_core::FreeEnergyParts;
 use harmonium_data::schema::Pick;
 use harmonium_kernels::{Batch, Dataset, Matrix, Stream};
 
+use super::documents::scale_to_lengths;
 use super::{DRAWING_STREAM, gaps_stream};
-use crate::{Error, ErrorKind, Model, Result, Table};
+use crate::{DataKind, Error, ErrorKind, Model, Result, Table};
 
 impl Model {
     /// The features `p(hⱼ = 1 | the known cells)`, in columns `h0`, `h1`, and so on.
     pub fn transform(&self, visible: &Table) -> Result<Table> {
-        Ok(self.hidden_table("h", Batch::Dense(self.features(visible)?)))
+        Ok(self.hidden_table("h", Batch::Dense(self.features(&*self.encode(visible)?)?)))
     }
 
-    /// The mean of each column given `h`, or for categories the likeliest.
+    /// The mean of each column given `h`, for categories the likeliest, and for words their
+    /// probabilities.
     pub fn inverse_transform(&self, hidden: &Table) -> Result<Table> {
-        Ok(self.visible_means(&*self.encode_hidden(hidden)?))
+        Ok(self.decode(Batch::Dense(self.visible_means(&*self.encode_hidden(hidden)?)), Pick::Mean))
     }
 
-    /// [`Self::inverse_transform`] of each row's features.
+    /// [`Self::inverse_transform`] of each row's features; for a document, times its length.
     pub fn reconstruct(&self, visible: &Table) -> Result<Table> {
-        Ok(self.visible_means(&Batch::Dense(self.features(visible)?)))
+        let rows = self.encode(visible)?;
+        let mut means = self.visible_means(&Batch::Dense(self.features(&rows)?));
+        if self.kind() == DataKind::Counts {
+            scale_to_lengths(&mut means, |row| rows.values.row(row).total());
+        }
+        Ok(self.decode(Batch::Dense(means), Pick::Mean))
     }
 
     /// A draw from `p(h | the known cells)` for each row.
@@ -41,11 +48,7 @@ impl Model {
     /// even with the same seed.
     pub fn sample_visible(&self, hidden: &Table, seed: u64) -> Result<Table> {
         let (hidden, stream) = (self.encode_hidden(hidden)?, Stream::new(seed));
-        let states = self.parts.rbm.flipped().draw_hidden(
-            &hidden,
-            stream.child(1),
-            &mut self.runtime.pool(),
-        );
+        let states = self.draw_visible(&hidden, None, stream.child(1))?;
         Ok(self.decode(states, Pick::Draw(stream.child(DRAWING_STREAM))))
     }
 
@@ -101,14 +104,12 @@ impl Model {
         shares
     }
 
-    fn features(&self, visible: &Table) -> Result<Matrix> {
-        let rows = self.encode(visible)?;
-        self.infer(|it, pool, progress| it.hidden_means(&rows, gaps_stream(None), pool, progress))
+    fn features(&self, rows: &Dataset) -> Result<Matrix> {
+        self.infer(|it, pool, progress| it.hidden_means(rows, gaps_stream(None), pool, progress))
     }
 
-    fn visible_means(&self, hidden: &Batch) -> Table {
-        let means = self.parts.rbm.flipped().hidden_means(hidden, &mut self.runtime.pool());
-        self.decode(Batch::Dense(means), Pick::Mean)
+    pub(super) fn visible_means(&self, hidden: &Batch) -> Matrix {
+        self.parts.rbm.flipped().hidden_means(hidden, &mut self.runtime.pool())
     }
 
     fn hidden_table(&self, prefix: &str, values: Batch) -> Table {

@@ -11,9 +11,10 @@ use serde::{Deserialize, Serialize};
 
 use super::DRAWING_STREAM;
 use super::conditions::Conditions;
+use super::documents::scale_to_lengths;
 use crate::error::{require, require_count};
 use crate::train::MOST_CELLS;
-use crate::{Event, Model, Result, Table, Task};
+use crate::{DataKind, Event, Model, Result, Table, Task};
 
 const DEFAULT_STEPS_FROM_ROWS: usize = 200;
 const MOST_GIBBS_STEPS: usize = 1 << 30;
@@ -48,6 +49,7 @@ pub struct SampleOptions {
     gibbs_steps: Option<usize>,
     start: Option<Table>,
     given: Vec<(String, String)>,
+    length: Option<usize>,
     means: bool,
 }
 
@@ -91,6 +93,12 @@ impl SampleOptions {
         self
     }
 
+    /// The words in each new document (default: the median of the training documents).
+    #[must_use]
+    pub fn length(self, words: impl Into<Option<usize>>) -> Self {
+        Self { length: words.into(), ..self }
+    }
+
     /// Gives means instead of a last draw, which makes smoother images.
     #[must_use]
     pub fn means(self, means: bool) -> Self {
@@ -113,7 +121,28 @@ impl Model {
             (Stream::new(options.seed.unwrap_or(0)), self.sampling_path(options.method));
         let pick =
             if options.means { Pick::Mean } else { Pick::Draw(stream.child(DRAWING_STREAM)) };
-        if options.given.is_empty() {
+        let are_documents = self.kind() == DataKind::Counts;
+        let is_new = are_documents && options.start.is_none();
+        require(is_new || options.length.is_none(), "only new documents have a length to set")?;
+        require(
+            !are_documents
+                || (matches!(options.method, SampleMethod::Auto | SampleMethod::Gibbs)
+                    && (is_new || !options.means)),
+            "documents are annealed from empty ones, or drawn from given ones: they have no tempering, and those no means",
+        )?;
+        if is_new && options.given.is_empty() {
+            let length = self.length(options.length)?;
+            let hidden =
+                self.annealed_topics(count, length, options.gibbs_steps, stream.child(2))?;
+            if !options.means {
+                return Ok(
+                    self.decode(self.draw_visible(&hidden, Some(length), stream.child(1))?, pick)
+                );
+            }
+            let mut means = self.visible_means(&hidden);
+            scale_to_lengths(&mut means, |_| length as f32);
+            return Ok(self.decode(Batch::Dense(means), pick));
+        } else if options.given.is_empty() {
             return Ok(self.decode(self.draw(&self.parts.rbm, &path, count, options)?, pick));
         }
         require(options.start.is_none(), "give cells to keep or rows to start from, not both")?;

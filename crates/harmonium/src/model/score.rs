@@ -50,7 +50,7 @@ impl ScoreOptions {
 
     /// Adds `oddest_column`, whose cell goes worst with the rest of the row, and `surprise`, the
     /// nats that the row would gain if that cell had its likeliest value. The default is yes, unless
-    /// the data is binary or images.
+    /// the data is binary, images or counts.
     pub fn blame(self, blame: impl Into<Option<bool>>) -> Self {
         Self { blame: blame.into(), ..self }
     }
@@ -71,8 +71,11 @@ impl Model {
     /// the seed and that row.
     pub fn log_likelihood(&self, visible: &Table, options: &LikelihoodOptions) -> Result<Vec<f64>> {
         let states = self.announced_states(&self.encode(visible)?, options);
-        let log_z = self.announced_log_z(&states, options)?;
-        Ok(log_likelihood(&states, &self.free_energy_of(&states, options.seed)?, log_z))
+        self.announced_log_likelihood(
+            &states,
+            &self.free_energy_of(&states, options.seed)?,
+            options,
+        )
     }
 
     /// `Σᵢ log p(cell i | the other known cells)` for each row, binarised as for
@@ -94,9 +97,11 @@ impl Model {
         let (encoded, likelihood) =
             (encode(&self.parts.schema, visible, None, &self.runtime)?, &options.likelihood);
         let (rows, states) = (&encoded.data, self.announced_states(&encoded.data, likelihood));
-        let log_z = self.announced_log_z(&states, likelihood)?;
         let energies = self.free_energy_of(&states, likelihood.seed)?;
-        let mut columns = vec![("log_likelihood", log_likelihood(&states, &energies, log_z))];
+        let mut columns = vec![(
+            "log_likelihood",
+            self.announced_log_likelihood(&states, &energies, likelihood)?,
+        )];
         let are_same = Arc::ptr_eq(rows, &states);
         columns.push((
             "free_energy",
@@ -105,10 +110,12 @@ impl Model {
         if options.parts {
             columns.push(("expected_energy", self.part_of(rows, |parts| parts.expected_energy)));
             columns.push(("entropy", self.part_of(rows, |parts| parts.entropy)));
-            columns.push((
-                "pseudo_log_likelihood",
-                self.pseudo_log_likelihood_of(&states, likelihood)?,
-            ));
+            if self.kind() != DataKind::Counts {
+                columns.push((
+                    "pseudo_log_likelihood",
+                    self.pseudo_log_likelihood_of(&states, likelihood)?,
+                ));
+            }
         }
         let mut shares = Matrix::default();
         if options.experts {
@@ -124,8 +131,10 @@ impl Model {
         let experts = (0..shares.columns()).map(|unit| format!("expert{unit}"));
         let mut table = Table::computed(Batch::Dense(values), names.chain(experts));
         table.0.row_labels.clone_from(&visible.0.row_labels);
-        if !options.blame.unwrap_or(self.kind() != DataKind::Binary && self.image_shape().is_none())
-        {
+        if !options.blame.unwrap_or(
+            !matches!(self.kind(), DataKind::Binary | DataKind::Counts)
+                && self.image_shape().is_none(),
+        ) {
             return Ok(table);
         }
         Ok(Table(table.0.with_columns(self.blame(&encoded, &states, likelihood)?)))
@@ -177,6 +186,7 @@ impl Model {
         options: &LikelihoodOptions,
         summary: impl Fn(usize, &[Option<Term>]) -> T + Sync,
     ) -> Result<Vec<T>> {
+        self.refuse_counts("pseudo-likelihood, and no cells to blame")?;
         self.infer(|it, pool, progress| {
             cell_terms(it, states, gaps_stream(options.seed), pool, progress, summary)
         })
@@ -190,10 +200,23 @@ impl Model {
         states
     }
 
-    fn announced_log_z(&self, states: &Dataset, options: &LikelihoodOptions) -> Result<LogZ> {
+    fn announced_log_likelihood(
+        &self,
+        states: &Dataset,
+        free_energies: &[f64],
+        options: &LikelihoodOptions,
+    ) -> Result<Vec<f64>> {
+        if self.kind() == DataKind::Counts {
+            let log_zs = self.log_zs_of(states, options)?;
+            return Ok(free_energies
+                .iter()
+                .zip(log_zs)
+                .map(|(energy, log_z)| -energy - log_z.value)
+                .collect());
+        }
         let log_z = self.find_log_z(options, Check::Trust(Some(states)))?;
         log_z.warning().inspect(|warning| self.runtime.tell(Event::Warning(warning)));
-        Ok(log_z)
+        Ok(log_likelihood(states, free_energies, log_z))
     }
 }
 

@@ -39,13 +39,19 @@ pub(super) struct Profile<'a> {
 
 impl<'a> Profile<'a> {
     pub fn of(Rows { layout, train, valid, .. }: &'a Rows) -> Self {
-        let (columns, valid_rows) =
-            (layout.cells().count(), valid.as_ref().map_or(0, |it| it.rows()));
+        let (columns, valid_rows) = (
+            if layout.has(Kind::Counts) { layout.units() } else { layout.cells().count() },
+            valid.as_ref().map_or(0, |it| it.rows()),
+        );
         Self { rows: train.rows(), layout, columns, valid_rows, spread: spread(&train.values) }
     }
 
     pub fn is_binary(&self) -> bool {
         self.layout.is_all(Kind::Bernoulli)
+    }
+
+    pub fn are_counts(&self) -> bool {
+        self.layout.has(Kind::Counts)
     }
 
     /// The work of a sweep of 100 chains. Real units have no fixed point, and no sums by flips.
@@ -94,7 +100,14 @@ pub(super) fn choose(options: &TrainOptions, profile: &Profile<'_>, sweeps: f64)
     } else {
         Method::Pcd
     };
-    let method = options.method.unwrap_or(usual);
+    // A chain that keeps its topics while its length changes is at home in neither model.
+    let method = options.method.unwrap_or(if profile.are_counts() && options.chains.is_none() {
+        Method::Cd
+    } else if profile.are_counts() {
+        Method::Pcd
+    } else {
+        usual
+    });
     let asked_batch_size =
         options.batch_size.unwrap_or(if method == Method::Exact { 1000 } else { 100 });
     let batch_size = asked_batch_size.clamp(1, rows);
@@ -156,6 +169,7 @@ pub(super) fn choose(options: &TrainOptions, profile: &Profile<'_>, sweeps: f64)
 
 pub(super) fn hidden(options: &TrainOptions, profile: &Profile<'_>) -> usize {
     let usual = match profile.layout.units() {
+        units if profile.are_counts() => (units / 4).clamp(8, 128),
         units if profile.is_binary() => units.clamp(32, 500),
         units if units <= 2 * ENUMERABLE => ENUMERABLE,
         units => (units / 2).min((4 * profile.columns).max(100)).clamp(32, 500),
@@ -188,6 +202,7 @@ pub(super) fn update_cost(settings: &Settings, layout: &Layout) -> f64 {
 
 fn learning_rate(settings: &Settings, profile: &Profile<'_>) -> f64 {
     match settings.optimizer {
+        Optimizer::Adam if profile.are_counts() => return 0.01,
         Optimizer::Adam if profile.is_binary() => return 0.005,
         // Adam moves each weight by about its rate, and a hidden unit's input by the sum of those.
         Optimizer::Adam => {

@@ -78,18 +78,21 @@ impl Training {
         let work =
             ((sweeps.max(2000.0) * sweep_cost(rbm.shape(), 100) as f64) as u64).min(DEFAULT_WORK);
         let options = LikelihoodOptions::new();
-        let mut evaluation = None;
+        // Documents of different lengths cannot be compared without their `log Z`.
+        let (are_counts, mut evaluation) = (rbm.visible().holds_counts(), None);
         if let Some(valid) = &rows.valid {
             let found = model.evaluate_encoded(valid, &options, work)?;
             let (gain, valid) =
                 (found.log_likelihood - found.baseline.log_likelihood, rows.some_states(valid));
-            warnings.extend(diagnosis::overfitting(
-                rbm,
-                &baseline,
-                [&states, &valid],
-                gain,
-                &runtime,
-            )?);
+            if !are_counts {
+                warnings.extend(diagnosis::overfitting(
+                    rbm,
+                    &baseline,
+                    [&states, &valid],
+                    gain,
+                    &runtime,
+                )?);
+            }
             warnings.extend(found.warnings.iter().cloned());
             evaluation = Some(found);
         } else {
@@ -98,6 +101,7 @@ impl Training {
         let (stream, mut report) =
             (Stream::new(settings.seed).child(DIAGNOSIS_STREAM), runtime.progress(Task::Sampling));
         if matches!(settings.method, Method::Cd | Method::Pcd)
+            && !are_counts
             && diagnosis::has_separate_modes(
                 rbm.clone(),
                 &rows.train,

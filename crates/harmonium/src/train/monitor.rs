@@ -17,6 +17,7 @@ use serde::{Deserialize, Serialize};
 use super::defaults::update_cost;
 use super::rows::{Rows, log_weights, mean_log_jacobian};
 use crate::Settings;
+use crate::model::rough_log_likelihoods;
 
 const POINTS: u64 = 20;
 const ITERATES_PER_POINT: u64 = 8;
@@ -27,7 +28,7 @@ const FEWEST_STEPS: usize = 20;
 /// Training stops after this many points in a row that are clearly below the best.
 const PATIENCE: usize = 4;
 
-/// A measurement during training. Likelihoods are means for a row, in nats.
+/// A measurement during training. Likelihoods are means for a row, or of documents for a word, in nats.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct CurvePoint {
@@ -106,17 +107,46 @@ impl Monitor {
             return Ok(());
         }
 
+        let ([log_likelihood, training_log_likelihood], log_z_stderr) =
+            self.measure(&rbm, trainer, base, progress)?;
+        if self
+            .watch
+            .best
+            .as_ref()
+            .is_none_or(|(_, best)| log_likelihood >= curve[*best].log_likelihood)
+        {
+            self.watch.best = Some((rbm, curve.len()));
+        }
+        self.watch.average = None;
+        curve.push(CurvePoint { updates, log_likelihood, training_log_likelihood, log_z_stderr });
+        Ok(())
+    }
+
+    /// The log-likelihoods of the held-out and of the training rows, and their common error.
+    fn measure(
+        &mut self,
+        rbm: &Rbm,
+        trainer: &Trainer,
+        base: &Independent,
+        progress: Progress<'_>,
+    ) -> Result<([f64; 2], f64), Interrupted> {
+        let (engine, updates) = (trainer.engine(), trainer.updates());
         let pool = &mut Pool::new(engine.threads());
+        if rbm.visible().holds_counts() {
+            let means =
+                rough_log_likelihoods(rbm, self.rows.each_ref().map(|it| &**it), pool, progress)?;
+            return Ok((means.map(|mean| mean.value), means[0].stderr));
+        }
         let mut means = self.log_jacobians;
         for (mean, rows) in means.iter_mut().zip(&self.rows) {
             *mean +=
-                Estimate::over_rows(rows, &log_weights(&rbm, base, rows, pool, progress)?).value;
+                Estimate::over_rows(rows, &log_weights(rbm, base, rows, pool, progress)?).value;
         }
         let tracking_cost = (3 * self.steps * sweep_cost(rbm.shape(), CHAINS)) as u64;
         let log_z = if exact_cost(rbm.visible().layout(), rbm.shape().1)
             .is_some_and(|cost| cost <= tracking_cost.max(1 << 31))
         {
-            Estimate::exactly(exact_log_z(&rbm, pool, progress)?)
+            Estimate::exactly(exact_log_z(rbm, pool, progress)?)
         } else {
             let (tracker, earlier) =
                 (&mut *engine.sibling(rbm.clone()), self.watch.population.as_ref());
@@ -136,23 +166,7 @@ impl Monitor {
             self.watch.population = Some(population);
             log_z
         };
-        let [log_likelihood, training_log_likelihood] = means.map(|mean| mean - log_z.value);
-        if self
-            .watch
-            .best
-            .as_ref()
-            .is_none_or(|(_, best)| log_likelihood >= curve[*best].log_likelihood)
-        {
-            self.watch.best = Some((rbm, curve.len()));
-        }
-        self.watch.average = None;
-        curve.push(CurvePoint {
-            updates,
-            log_likelihood,
-            training_log_likelihood,
-            log_z_stderr: log_z.stderr,
-        });
-        Ok(())
+        Ok((means.map(|mean| mean - log_z.value), log_z.stderr))
     }
 
     /// Whether the curve has fallen from its peak for good.

@@ -96,6 +96,18 @@ impl TrainOptions {
         self
     }
 
+    /// Takes `round(log(1 + count))` of counts, so that a repeated word does not rule its document.
+    pub fn log_counts(mut self, log_counts: bool) -> Self {
+        self.hints.log_counts = log_counts;
+        self
+    }
+
+    /// How many words of plain text to keep (default 5,000).
+    pub fn vocabulary_size(mut self, words: impl Into<Option<usize>>) -> Self {
+        self.hints.vocabulary_size = words.into();
+        self
+    }
+
     /// What becomes of the `σ` of Gaussian units (default: it is learned).
     pub fn sigma(self, sigma: impl Into<Option<Sigma>>) -> Self {
         Self { sigma: sigma.into(), ..self }

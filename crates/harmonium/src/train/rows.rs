@@ -157,6 +157,16 @@ fn infer_schema(table: &Table, options: &TrainOptions) -> Result<Schema> {
     }
     let (schema, notices) = Schema::infer(&table.0, &options.hints)?;
     notices.iter().for_each(|notice| options.runtime.tell(Event::Notice(notice)));
+    let (hints, are_counts) = (&options.hints, schema.kind == DataKind::Counts);
+    require(are_counts || !hints.log_counts, "log counts are an option of counts (--kind counts)")?;
+    require(
+        table.0.is_prose || hints.vocabulary_size.is_none(),
+        "a vocabulary size is an option of plain text",
+    )?;
+    require(
+        !are_counts || (hints.columns.is_empty() && table.0.weight_column.is_none()),
+        "all columns of counts are words; give weights in a file",
+    )?;
     let has_reals = schema.fields().iter().any(|field| field.code.kind() == ColumnKind::Real);
     require(
         has_reals || (options.sigma.is_none() && options.hints.whitening != Some(true)),
@@ -168,7 +178,7 @@ fn infer_schema(table: &Table, options: &TrainOptions) -> Result<Schema> {
 /// The rows that say something, in an order that follows from their content.
 fn prepare(table: &Table, schema: &Schema, options: &TrainOptions) -> Result<Dataset> {
     let all = encode(schema, table, None, &options.runtime)?.data;
-    let mut rows = informative_rows(&all, &table.0.name)?;
+    let mut rows = informative_rows(&all, schema.kind, &table.0.name)?;
     rows.sort_by_cached_key(|&row| {
         (all.stream_of(row, Stream::new(0)).key(), all.weight(row).to_bits())
     });

@@ -4,7 +4,7 @@ use harmonium_core::engine::Sparsity;
 use harmonium_core::likelihood::enumeration_cost;
 use harmonium_core::sample::Ladder;
 use harmonium_core::train::Plan;
-use harmonium_core::units::Layout;
+use harmonium_core::units::{Kind, Layout};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{require, require_count};
@@ -120,6 +120,10 @@ impl Settings {
         require_count("the number of hidden units", self.hidden, 1, MOST_CELLS / columns.max(32))?;
         let most_rows = (MOST_CELLS / (columns + self.hidden).max(64)).max(100);
         require_count("the batch size", self.batch_size, 1, most_rows)?;
+        require(
+            !layout.has(Kind::Counts) || matches!(self.method, Method::Cd | Method::Pcd),
+            "counts are trained by cd or pcd, since each length of document is a model of its own",
+        )?;
         if self.method == Method::Exact {
             let is_small =
                 enumeration_cost(layout, self.hidden).is_some_and(|cost| cost <= MOST_EXACT_COST);

@@ -13,6 +13,7 @@ use harmonium_kernels::{Dataset, Stream};
 use super::defaults::{self, ENUMERABLE, FEWEST_VALID_ROWS, Profile, two_digits};
 use super::diagnosis::has_separate_modes;
 use super::rows::{Rows, log_weights, mean_log_jacobian};
+use crate::model::rough_log_likelihoods;
 use crate::{Event, Method, Result, Runtime, Settings, Task, TrainOptions};
 
 /// A trial gets this share of the sweeps that the real run does.
@@ -24,6 +25,7 @@ const FEWEST_TRIAL_EPOCHS: f64 = 15.0;
 const FEWEST_TRIAL_UPDATES: u64 = 1000;
 /// A smaller gain, in nats, is noise.
 const LEAST_GAIN: f64 = 0.02;
+const LEAST_GAIN_PER_WORD: f64 = 0.003;
 /// A model whose likelihood can only be estimated must gain this much.
 const PRICE_OF_EXACTNESS: f64 = 0.5;
 const JUMP_TRIAL_LENGTH: f64 = 3.0;
@@ -167,7 +169,14 @@ impl Trials<'_> {
                 && outcome.settings.hidden > ENUMERABLE
                 && !self.profile.is_binary();
             if outcome.score
-                <= best.score + if loses_exactness { PRICE_OF_EXACTNESS } else { LEAST_GAIN }
+                <= best.score
+                    + if loses_exactness {
+                        PRICE_OF_EXACTNESS
+                    } else if self.profile.are_counts() {
+                        LEAST_GAIN_PER_WORD
+                    } else {
+                        LEAST_GAIN
+                    }
             {
                 return Ok(taken > 0);
             }
@@ -199,6 +208,7 @@ impl Trials<'_> {
             let (rbm, stream) =
                 (trainer.engine().rbm(), Stream::new(settings.seed).child(super::DIAGNOSIS_STREAM));
             self.has_modes |= is_first
+                && !self.profile.are_counts()
                 && has_separate_modes(rbm, &self.rows.train, stream, self.runtime, progress)?;
             score = self.score(&trainer, settings.seed, progress)?;
         }
@@ -243,6 +253,9 @@ pub(super) fn cautious_log_likelihood(
     runtime: &Runtime,
     progress: Progress<'_>,
 ) -> Result<f64> {
+    if rbm.visible().holds_counts() {
+        return Ok(rough_log_likelihoods(&rbm, [states], &mut runtime.pool(), progress)?[0].value);
+    }
     let log_weights = log_weights(&rbm, &path.base, states, &mut runtime.pool(), progress)?;
     let unnormalized = Estimate::over_rows(states, &log_weights).value;
     if exact_cost(rbm.visible().layout(), rbm.shape().1)

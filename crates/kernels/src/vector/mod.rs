@@ -2,10 +2,12 @@
 //!
 //! They work sixteen lanes at a time on every instruction set, so sums are taken in one order.
 
+mod multinomial;
 mod normal;
 mod softmax;
 
 use fearless_simd::{dispatch, f32x16, i16x16, i32x16, mask32x16, prelude::*};
+pub use multinomial::Multinomial;
 pub use normal::draw_normals;
 pub use softmax::{draw_categories, log_sum_exp, softmax};
 

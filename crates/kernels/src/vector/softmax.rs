@@ -93,12 +93,12 @@ fn count_below<S: Simd>(simd: S, values: &[f32], len: usize, threshold: f32) -> 
 }
 
 #[inline(always)]
-fn exp<S: Simd>(x: f32x16<S>) -> f32x16<S> {
+pub(super) fn exp<S: Simd>(x: f32x16<S>) -> f32x16<S> {
     exp_of_negated((-x).min(SATURATION))
 }
 
 #[inline(always)]
-fn largest<S: Simd>(simd: S, values: &[f32]) -> f32 {
+pub(super) fn largest<S: Simd>(simd: S, values: &[f32]) -> f32 {
     let (chunks, rest) = values.as_chunks::<16>();
     let mut top = load_rest(simd, rest, f32::MIN);
     for chunk in chunks {

@@ -19,7 +19,8 @@ pub(super) struct Net {
 impl Net {
     pub fn new(rbm: Rbm, precision: Precision, pool: &mut Pool) -> Self {
         // Real values go up through the `f32` weights, and both ways must use the same ones.
-        let allow_fixed = precision == Precision::Auto && rbm.visible.has_bit_states();
+        // Counts do too, but they are annealed elsewhere, and only that must be exact.
+        let allow_fixed = precision == Precision::Auto && rbm.visible.log_sigma().is_none();
         let weights = Weights::new(rbm.weights, allow_fixed, pool);
         Self { visible: rbm.visible, hidden: rbm.hidden, weights }
     }

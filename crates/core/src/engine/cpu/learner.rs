@@ -4,6 +4,8 @@
 //! and `c̃`. The gradient of `W` is then the plain one minus `μ Δhᵀ + Δv λᵀ`, and a step `δ` of `W`
 //! moves the stored biases `b = b̃ − Wλ` and `c = c̃ − Wᵀμ` by `−δλ` and `−δᵀμ`.
 //!
+//! For a document of `D` words, `c` and `μ` count `D` times, so `Δh` is that of `D h`.
+//!
 //! Gaussian units are stepped in `b/σ` and `log σ`. With those as parameters, `σ` only rescales a
 //! column, and the slope of `−E` in `log σ` is `s (s − b/σ − Wh)`.
 
@@ -133,7 +135,7 @@ impl Learner {
         update: &Update,
         pool: &mut Pool,
     ) {
-        let hidden_factor = self.compare_hidden_means(statistics, net.hidden.units(), update);
+        let hidden_factor = self.compare_hidden_means(statistics, net, update);
         self.step_weights(net, statistics, &hidden_factor, update, pool);
         for (gradient, band) in self.visible.gradient.chunks_mut(BAND).zip(&self.bands) {
             gradient.copy_from_slice(&band.differences);
@@ -163,9 +165,18 @@ impl Learner {
     fn compare_hidden_means(
         &mut self,
         statistics: &Statistics<'_>,
-        units: usize,
+        net: &Net,
         update: &Update,
     ) -> Vec<f32> {
+        let units = net.hidden.units();
+        let by_length = net.visible.holds_counts().then(|| {
+            let mut differences = vec![0.0; units];
+            statistics.moments.scaled_difference(
+                statistics.visible.iter().map(|row| row.total()),
+                &mut differences,
+            );
+            differences
+        });
         let gradient = &mut self.hidden.gradient;
         let mut factor = vec![0.0; gradient.len()];
         statistics.moments.hidden_means(Phase::Data, gradient);
@@ -182,8 +193,9 @@ impl Learner {
             // The pull acts on a unit's input. A weight feels it times its mean visible value,
             // which is `μ`, or 0 when centered.
             let pull = update.sparsity.map_or(0.0, |it| it.cost * (it.target - data));
-            gradient[unit] = data - model + pull;
-            factor[unit] = if update.centering { data - model } else { -pull };
+            let difference = by_length.as_ref().map_or(data - model, |it| it[unit]);
+            gradient[unit] = difference + pull;
+            factor[unit] = if update.centering { difference } else { -pull };
         }
         factor
     }

@@ -218,6 +218,14 @@ impl Engine for CpuEngine {
     }
 
     fn advance(&mut self, sweeps: Range<usize>, stream: Stream) {
+        if self.nets.own.visible.holds_counts() {
+            let lengths =
+                Vec::from_iter(self.batch.iter().flat_map(|it| it.sums.lengths()).copied());
+            for group in &mut self.chains {
+                group.replicas[0].lengths =
+                    group.chains.clone().map(|it| lengths[it % lengths.len()]).collect();
+            }
+        }
         let rungs = self.rungs.iter().map(|&place| self.nets.at(place));
         let ladder: Vec<_> = rungs.chain([self.nets.end()]).collect();
         self.pool.for_each(&mut self.chains, |_, group| {
@@ -264,15 +272,16 @@ impl Engine for CpuEngine {
     fn update(&mut self, update: &Update, exact: Option<&Expectations>, stream: Stream) {
         assert_eq!(exact.is_some(), self.chains.is_empty());
         let data = self.data.clone().expect("data is loaded before an update");
-        let is_fixed =
-            self.nets.own.weights.step().is_some() && matches!(*data.values, Batch::Bits(_));
+        let is_fixed = self.nets.own.weights.step().is_some()
+            && matches!(*data.values, Batch::Bits(_))
+            && self.nets.own.visible.has_bit_states();
         self.gather_moments(is_fixed && exact.is_none(), stream);
         let rows = self.batch.iter().flat_map(|group| group.statistics(&data));
         let chains = self.chains.iter().flat_map(|it| it.top().visible.iter());
         let visible: Vec<_> = rows.chain(chains).collect();
         let net = &mut self.nets.own;
         let learner = self.learner.get_or_insert_with(|| {
-            let mut means = Vec::from_iter(Total::of_units(&data).iter().map(Total::mean));
+            let mut means = Total::means(net.visible.layout(), &Total::of_units(&data));
             net.visible.to_statistics(&mut means);
             Learner::new(net, &means, update.ascent.rule.memory())
         });
@@ -288,7 +297,7 @@ impl Engine for CpuEngine {
         let net = &mut self.nets.own;
         let step = memory
             .step
-            .filter(|_| self.precision == Precision::Auto && net.visible.has_bit_states());
+            .filter(|_| self.precision == Precision::Auto && net.visible.log_sigma().is_none());
         if step != net.weights.step() {
             net.weights = Weights::with_step(net.weights.master().clone(), step, &mut self.pool);
         }

@@ -12,6 +12,9 @@ pub(super) struct Replica {
     pub hidden: BitMatrix,
     /// Whether each state has been at the start of the path, where it is drawn independently.
     pub is_renewed: Vec<bool>,
+    /// For counts, the words in each state.
+    pub lengths: Vec<f32>,
+    multinomial: vector::Multinomial,
     /// What `visible` sends to the hidden layer, and `hidden` to the visible, through each net.
     up: Vec<Sums>,
     down: Vec<Sums>,
@@ -51,7 +54,7 @@ impl Replica {
     /// Becomes this many chains, with every unit off.
     pub fn reset(&mut self, nets: &Nets, count: usize) {
         let (visible, hidden) = (nets.own.visible.units(), nets.own.hidden.units());
-        self.visible.reset(count, visible, nets.own.visible.has_bit_states());
+        self.visible.reset(count, visible, nets.own.visible.log_sigma().is_none());
         self.hidden.reset(count, hidden);
         self.is_renewed.clear();
         self.is_renewed.resize(count, false);
@@ -79,9 +82,19 @@ impl Replica {
 
     pub fn draw_visible(&mut self, nets: &Nets, model: &Blend, stream: impl Fn(usize) -> Stream) {
         self.send_down(nets, model);
-        for row in 0..self.visible.rows() {
+        let layer = &nets.own.visible;
+        if layer.holds_counts() {
+            self.visible.reset_sparse(layer.units());
+        }
+        for row in 0..self.hidden.rows() {
             let inputs = self.inputs.of(row, &self.down, &model.terms, &model.visible_bias);
-            model.draw_visible(&nets.own.visible, inputs, stream(row), self.visible.row_mut(row));
+            if layer.holds_counts() {
+                self.multinomial.set(inputs);
+                self.multinomial.draw(self.lengths[row] as usize, 1.0, stream(row));
+                self.visible.push_sparse(self.multinomial.take());
+            } else {
+                model.draw_visible(layer, inputs, stream(row), self.visible.row_mut(row));
+            }
         }
         self.sent = 0;
         if model.terms.is_empty() {
@@ -132,7 +145,11 @@ impl Replica {
     fn send_up(&mut self, nets: &Nets, model: &Blend) {
         for &(net, _) in &model.terms {
             if self.sent >> net & 1 == 0 {
-                self.up[net].multiply_states(&self.visible, &nets.get(net).weights);
+                let weights = &nets.get(net).weights;
+                match nets.own.visible.holds_counts() {
+                    true => self.up[net].multiply_counts(self.visible.iter(), weights.master()),
+                    false => self.up[net].multiply_states(&self.visible, weights),
+                }
                 self.sent |= 1 << net;
             }
         }

@@ -44,6 +44,12 @@ impl RowGroup {
         self.rows.clear();
         self.rows.extend_from_slice(&batch[places.clone()]);
         self.places = places;
+        if net.visible.holds_counts() {
+            return self.sums.multiply_counts(
+                self.rows.iter().map(|&row| data.values.row(row)),
+                net.weights.master(),
+            );
+        }
         let as_bits = matches!(*data.values, Batch::Bits(_)) && net.visible.has_bit_states();
         if !as_bits && net.visible.has_bit_states() && data.unknown.is_none() {
             self.copies = None;
