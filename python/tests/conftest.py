@@ -1,3 +1,5 @@
+import signal
+
 import numpy as np
 import pytest
 from sklearn.datasets import load_digits
@@ -15,3 +17,9 @@ def digits():
 @pytest.fixture(scope="session")
 def small_rbm(digits):
     return RBM(8, updates=500, random_state=0).fit(digits)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def interruptible():
+    """A shell starts a background job with Ctrl-C ignored, which would make some tests endless."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -6,7 +6,9 @@ use std::time::Duration;
 use anyhow::Result;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use harmonium::{ColumnKind, DataKind, LikelihoodOptions, Model, Precision, Runtime, Table};
+use harmonium::{
+    ColumnKind, DataKind, LikelihoodOptions, Model, Precision, Ratings, Recommender, Runtime, Table,
+};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IntoDeserializer, value};
 
@@ -55,6 +57,18 @@ impl ModelAndData {
         [&*self.model, &self.data].into_iter().chain(self.mask.as_deref())
     }
 
+    /// The recommender and the ratings, if the model is one.
+    pub fn open_ratings(&self, runtime: &Runtime) -> Result<Option<(Recommender, Ratings)>> {
+        if harmonium::model_kind(&self.model)? != DataKind::Ratings {
+            return Ok(None);
+        }
+        refuse(self.mask.is_some(), "ratings have no mask")?;
+        Ok(Some((
+            Recommender::load(&self.model)?.with_runtime(runtime.clone()),
+            Ratings::read(&self.data)?,
+        )))
+    }
+
     pub fn open(&self, runtime: Runtime) -> Result<(Model, Table)> {
         let model = Model::load(&self.model)?;
         let mut data = read(&self.data, Some(model.kind()))?;
@@ -63,6 +77,22 @@ impl ModelAndData {
         }
         Ok((model.with_runtime(runtime), data))
     }
+}
+
+/// Options that cannot go together, which shows only once the kind of model is known.
+#[derive(Debug)]
+pub struct Misuse(&'static str);
+
+impl std::fmt::Display for Misuse {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(self.0)
+    }
+}
+
+impl std::error::Error for Misuse {}
+
+pub fn refuse(is_misused: bool, why: &'static str) -> Result<()> {
+    if is_misused { Err(Misuse(why).into()) } else { Ok(()) }
 }
 
 /// Reads a file or, for counts, also plain text or a folder of it.
@@ -78,6 +108,10 @@ pub struct Weights {
 }
 
 impl Weights {
+    pub fn are_given(&self) -> bool {
+        self.weights.is_some()
+    }
+
     pub fn file(&self) -> Option<&Path> {
         self.weights.as_deref().map(Path::new).filter(|path| path.is_file())
     }
@@ -107,6 +141,10 @@ pub struct Likelihood {
 }
 
 impl Likelihood {
+    pub fn asks_for_ais(&self) -> bool {
+        self.ais_chains.or(self.ais_steps).is_some()
+    }
+
     pub fn options(&self) -> LikelihoodOptions {
         LikelihoodOptions::new()
             .ais_chains(self.ais_chains)

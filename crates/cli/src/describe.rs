@@ -1,6 +1,8 @@
 //! The library's results, in words for a terminal.
 
-use harmonium::{ColumnInfo, ColumnKind, Evaluation, LogZMethod, Method, Settings};
+use harmonium::{
+    ColumnInfo, ColumnKind, Evaluation, LogZMethod, Method, RatingEvaluation, Recommender, Settings,
+};
 use serde::Serialize;
 
 const MOST_LINES: usize = 60;
@@ -88,6 +90,7 @@ pub fn settings(settings: &Settings) -> String {
         (settings.momentum > 0.0).then(|| format!(" with momentum {}", settings.momentum));
     let method = match settings.method {
         Method::Exact => "exact gradient".to_owned(),
+        Method::MeanField => format!("CD-{gibbs_steps} that ends at means"),
         Method::Jump => format!("PCD-{gibbs_steps} with {chains} chains that jump"),
         Method::Trajectory => format!("trajectory tempering-{gibbs_steps} with {chains} chains"),
         other => format!("{}-{gibbs_steps} with {chains} chains", word(other).to_uppercase()),
@@ -130,9 +133,6 @@ pub fn log_z(value: f64, stderr: f64, method: LogZMethod, is_settled: bool) -> S
 
 pub fn evaluation(result: &Evaluation) -> String {
     let Evaluation { log_likelihood, log_likelihood_stderr, baseline, .. } = result;
-    let line = |name: &str, ours: String, theirs: String| {
-        format!("{name:<24}{ours:<22}{theirs}").trim_end().to_owned()
-    };
     if let (Some(ours), Some(theirs)) = (result.perplexity, baseline.perplexity) {
         let with_error =
             |value: f64, error: Option<f64>| format!("{value:.1} ± {:.1}", error.unwrap_or(0.0));
@@ -173,5 +173,51 @@ pub fn evaluation(result: &Evaluation) -> String {
     let [value, stderr] = [result.log_z, result.log_z_stderr].map(|it| it.unwrap_or(f64::NAN));
     let log_z = log_z(value, stderr, result.log_z_method, result.is_settled);
     lines.push(format!("{} rows; log Z = {log_z}", count(result.rows)));
+    lines.join("\n")
+}
+
+fn line(name: &str, ours: String, theirs: String) -> String {
+    format!("{name:<24}{ours:<22}{theirs}").trim_end().to_owned()
+}
+
+pub fn recommender(recommender: &Recommender) -> String {
+    let (users, items, levels) =
+        (count(recommender.users().len()), count(recommender.items().len()), recommender.levels());
+    let scale = levels
+        .first()
+        .zip(levels.last())
+        .map(|(low, high)| format!("{} levels from {low} to {high}", levels.len()));
+    let mut lines = vec![format!(
+        "model       {users} users × {items} items, {}",
+        scale.as_deref().unwrap_or("implicit feedback")
+    )];
+    if let Some(all) = recommender.settings() {
+        let rating = all.per.zip(all.rating.as_ref());
+        lines.extend(rating.map(|(per, it)| {
+            format!("\nTo predict ratings, a machine per {}:\n{}", word(per), settings(it))
+        }));
+        lines.push(format!("\nTo rank, a machine of who rated what:\n{}", settings(&all.ranking)));
+    }
+    lines.join("\n")
+}
+
+pub fn ratings(result: &RatingEvaluation) -> String {
+    let baseline = &result.baseline;
+    let figures = [
+        ("RMSE", result.rmse.zip(baseline.rmse), "biases alone"),
+        ("MAE", result.mae.zip(baseline.mae), "biases alone"),
+        ("nDCG@10", Some((result.ndcg_at_10, baseline.ndcg_at_10)), "most popular"),
+        ("recall@10", Some((result.recall_at_10, baseline.recall_at_10)), "most popular"),
+    ];
+    let mut lines = vec![line("", "model".into(), "baseline".into())];
+    for (name, pair, other) in figures {
+        lines.extend(pair.map(|(ours, theirs)| {
+            line(name, format!("{ours:.4}"), format!("{theirs:.4} ({other})"))
+        }));
+    }
+    let [rows, users, items] = [result.rows, result.unknown_users, result.unknown_items].map(count);
+    lines.push(format!(
+        "{rows} pairs, of which {users} have an unknown user and {items} an unknown item"
+    ));
     lines.join("\n")
 }

@@ -37,5 +37,9 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         return 0;
     }
     let _ = writeln!(io::stderr(), "error: {error:#}");
-    if kind == Some(ErrorKind::Options) { BAD_USAGE } else { BAD_INPUT }
+    if kind == Some(ErrorKind::Options) || error.is::<arguments::Misuse>() {
+        BAD_USAGE
+    } else {
+        BAD_INPUT
+    }
 }

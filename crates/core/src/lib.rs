@@ -6,6 +6,7 @@ pub mod gaps;
 pub mod likelihood;
 mod path;
 mod progress;
+pub mod ratings;
 mod rbm;
 pub mod sample;
 mod similarity;

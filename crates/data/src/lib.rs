@@ -2,12 +2,14 @@
 //! nothing here is stable.
 
 mod error;
+mod ratings;
 pub mod read;
 pub mod schema;
 mod table;
 pub mod write;
 
 pub use error::{Cause, Error, Place, listed, quoted};
+pub use ratings::{Ids, MOST_IDS, Ratings};
 pub use schema::Schema;
 pub use table::{
     Body, Cell, Column, Table, TableBuilder, Text, Value, are_distinct, column_name, find_column,

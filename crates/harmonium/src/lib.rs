@@ -1,7 +1,8 @@
 //! Fast restricted Boltzmann machines with an honest likelihood.
 //!
 //! Rows come and go as a [`Table`]. [`Model::train`] fits a [`Model`], which then measures,
-//! transforms, samples and fills in gaps. A [`Runtime`] sets the threads and hears of progress.
+//! transforms, samples and fills in gaps. [`Ratings`] have a [`Recommender`] instead.
+//! A [`Runtime`] sets the threads and hears of progress.
 //!
 //! ```
 //! use harmonium::{LikelihoodOptions, Model, SampleOptions, Table, TrainOptions};
@@ -27,6 +28,8 @@ mod file;
 #[doc(hidden)]
 pub mod internal;
 mod model;
+mod ratings;
+mod recommender;
 mod runtime;
 mod table;
 mod table_builder;
@@ -34,6 +37,7 @@ mod train;
 
 pub use column::{Cell, Column};
 pub use error::{Error, ErrorKind, Result};
+pub use file::model_kind;
 pub use harmonium_core::engine::Precision;
 pub use harmonium_core::train::{Method, Optimizer, Schedule};
 pub use harmonium_data::schema::{ColumnKind, DataKind};
@@ -41,9 +45,14 @@ pub use model::{
     Baseline, CdBias, ColumnInfo, Evaluation, ImputeOptions, LikelihoodOptions, LogZ, LogZMethod,
     Model, SampleMethod, SampleOptions, ScoreOptions,
 };
+pub use ratings::Ratings;
+pub use recommender::{
+    Per, RatingBaseline, RatingEvaluation, RecommendOptions, Recommender, RecommenderSettings,
+};
 pub use runtime::{Event, Runtime, Task};
 pub use table::Table;
 pub use table_builder::TableBuilder;
 pub use train::{
-    Checkpoint, CurvePoint, Settings, Sigma, TrainOptions, Trained, Training, Validation,
+    Checkpoint, CurvePoint, Settings, Sigma, TrainOptions, Trained, TrainedRecommender, Training,
+    Validation,
 };

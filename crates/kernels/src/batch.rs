@@ -145,6 +145,23 @@ impl Batch {
         builder.finish()
     }
 
+    /// The transposed batch, which is sparse.
+    #[must_use]
+    pub fn transposed(&self) -> Self {
+        let mut starts = vec![0; self.columns() + 1];
+        self.iter().for_each(|row| row.for_each_nonzero(|column, _| starts[column + 1] += 1));
+        (0..self.columns()).for_each(|column| starts[column + 1] += starts[column]);
+        let (mut next, count) = (starts.clone(), starts[self.columns()]);
+        let (mut indices, mut values) = (vec![0; count], vec![0.0; count]);
+        for (index, row) in self.iter().enumerate() {
+            row.for_each_nonzero(|column, value| {
+                (indices[next[column]], values[next[column]]) = (index as u32, value);
+                next[column] += 1;
+            });
+        }
+        Self::Sparse(SparseMatrix { columns: self.rows(), starts, indices, values })
+    }
+
     /// A dense copy.
     pub fn to_matrix(&self) -> Matrix {
         let mut matrix = Matrix::zeros(self.rows(), self.columns());
@@ -208,6 +225,14 @@ impl Row<'_> {
             Self::Dense(values) => (values.iter().enumerate())
                 .filter(|(_, value)| **value != 0.0)
                 .for_each(|(column, &value)| visit(column, value)),
+        }
+    }
+
+    /// The number of values other than 0.
+    pub fn nonzeros(self) -> usize {
+        match self {
+            Self::Bits(_) => self.total() as usize,
+            Self::Sparse(_, values) | Self::Dense(values) => crate::vector::census(values).0,
         }
     }
 

@@ -5,6 +5,7 @@ use clap::Args;
 use harmonium::ImputeOptions;
 
 use super::rows::RowJob;
+use crate::arguments::refuse;
 
 #[derive(Args)]
 struct Guessing {
@@ -52,9 +53,9 @@ impl Impute {
 
 #[derive(Args)]
 pub struct Predict {
-    /// The column to work out, by its name or its number from 1; DATA need not have it
+    /// The column to work out, by its name or its number from 1; DATA need not have it. Not for ratings
     #[arg(long, value_name = "COL")]
-    target: String,
+    target: Option<String>,
     #[command(flatten)]
     guessing: Guessing,
     #[command(flatten)]
@@ -63,6 +64,27 @@ pub struct Predict {
 
 impl Predict {
     pub fn run(self) -> Result<()> {
-        self.job.run(|model, data| model.predict(data, &self.target, &self.guessing.options()))
+        let (RowJob { inputs, output, running }, guessing) = (&self.job, &self.guessing);
+        output.write(inputs.paths(), || {
+            let runtime = running.start().1;
+            if let Some((recommender, pairs)) = inputs.open_ratings(&runtime)? {
+                let has_others = self.target.is_some()
+                    || guessing.draws.is_some()
+                    || guessing.interval.is_some()
+                    || guessing.means;
+                refuse(
+                    has_others,
+                    "ratings are predicted with --probabilities, or with no option",
+                )?;
+                return Ok(recommender.predict(&pairs, guessing.probabilities)?);
+            }
+            refuse(self.target.is_none(), "say which column to predict, with --target COL")?;
+            let (model, data) = inputs.open(runtime)?;
+            Ok(model.predict(
+                &data,
+                self.target.as_deref().unwrap_or_default(),
+                &guessing.options(),
+            )?)
+        })
     }
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use harmonium::Model;
+use harmonium::{DataKind, Model, Recommender};
 
 use crate::describe::{self, count};
 use crate::output::{print, print_json};
@@ -23,6 +23,14 @@ pub struct Info {
 
 impl Info {
     pub fn run(self) -> Result<()> {
+        if harmonium::model_kind(&self.model)? == DataKind::Ratings {
+            let recommender = Recommender::load(&self.model)?;
+            return if self.json {
+                print_json(&recommender.info())
+            } else {
+                print(&describe::recommender(&recommender))
+            };
+        }
         let model = Model::load(&self.model)?;
         if self.json { print_json(&model.info()) } else { print(&summary(&model)) }
     }

@@ -4,6 +4,7 @@ mod demo;
 mod evaluate;
 mod impute;
 mod info;
+mod recommend;
 mod rows;
 mod sample;
 mod train;
@@ -38,8 +39,10 @@ pub enum Command {
     Sample(sample::Sample),
     /// Fill in the missing cells of a table
     Impute(impute::Impute),
-    /// Work out one column from the others
+    /// Work out one column from the others, or the ratings of pairs
     Predict(impute::Predict),
+    /// Give users the items that they are likeliest to want
+    Recommend(recommend::Recommend),
     /// Show a model's shape, columns and settings
     Info(info::Info),
 }
@@ -56,6 +59,7 @@ impl Command {
             Self::Sample(command) => command.run(),
             Self::Impute(command) => command.run(),
             Self::Predict(command) => command.run(),
+            Self::Recommend(command) => command.run(),
             Self::Info(command) => command.run(),
         }
     }

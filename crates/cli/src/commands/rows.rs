@@ -10,11 +10,11 @@ use crate::output::RowsOut;
 #[derive(Args)]
 pub(super) struct RowJob {
     #[command(flatten)]
-    inputs: ModelAndData,
+    pub inputs: ModelAndData,
     #[command(flatten)]
-    output: RowsOut,
+    pub output: RowsOut,
     #[command(flatten)]
-    running: Running,
+    pub running: Running,
 }
 
 impl RowJob {

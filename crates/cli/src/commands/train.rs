@@ -6,15 +6,16 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use clap::Args;
 use harmonium::{
-    ColumnKind, DataKind, Method, Model, Optimizer, Schedule, Sigma, Table, TrainOptions, Trained,
-    Training, Validation,
+    ColumnKind, DataKind, Method, Model, Optimizer, Per, Ratings, Recommender, Schedule, Sigma,
+    Table, TrainOptions, Trained, Training, Validation,
 };
 use serde_json::json;
 
-use crate::arguments::{self, Running, Weights, one_of};
+use crate::arguments::{self, Running, Weights, one_of, refuse};
 use crate::checkpoints::Checkpoints;
 use crate::describe;
 use crate::output::{print, print_json, refuse_to_replace, with_suffix};
+use crate::reporter::Reporter;
 
 #[derive(Args)]
 #[command(allow_negative_numbers = true)]
@@ -54,7 +55,7 @@ pub struct Train {
 #[command(next_help_heading = "Data")]
 struct Reading {
     /// The kind of data
-    #[arg(long, value_parser = one_of::<DataKind>(&["binary", "real", "table", "counts", "sequences"]))]
+    #[arg(long, value_parser = one_of::<DataKind>(&["binary", "real", "table", "counts", "ratings", "sequences"]))]
     kind: Option<DataKind>,
     /// The kind of one column: binary, real, binned, categorical or ignore; may be repeated
     #[arg(long, value_name = "COL=KIND", value_parser = arguments::column_kind)]
@@ -79,6 +80,9 @@ struct Reading {
     /// Take round(log(1 + count)), so that a repeated word does not rule its document
     #[arg(long)]
     log_counts: bool,
+    /// Whose ratings make one machine [default: whichever predicts held-out ratings better]
+    #[arg(long, value_parser = one_of::<Per>(&["user", "item"]))]
+    per: Option<Per>,
     /// Held-out rows: a file, or a share of DATA; 0 for none [default: a tenth, up to 1000 rows]
     #[arg(long, value_name = "FILE|FRACTION")]
     valid: Option<PathBuf>,
@@ -102,8 +106,8 @@ struct Learning {
     /// Fit the whole run into this time, as in 90s or 10m
     #[arg(long, value_parser = arguments::time, conflicts_with_all = ["epochs", "updates"])]
     time: Option<Duration>,
-    /// Contrastive divergence, its persistent form, that with jumps between modes, parallel or trajectory tempering, or the exact gradient
-    #[arg(long, value_parser = one_of::<Method>(&["cd", "pcd", "jump", "pt", "trajectory", "exact"]))]
+    /// Contrastive divergence, its persistent form, that with jumps between modes, parallel or trajectory tempering, the exact gradient, or CD that ends at means
+    #[arg(long, value_parser = one_of::<Method>(&["cd", "pcd", "jump", "pt", "trajectory", "exact", "mean_field"]))]
     method: Option<Method>,
     /// Gibbs sweeps for each update
     #[arg(long, value_name = "K")]
@@ -158,9 +162,12 @@ impl Train {
             &self.output,
         )?;
         Model::check_save_path(&self.output)?;
-        let data = self.reading.weights.apply(self.reading.read(&self.data)?)?;
         let options = self.learning.options().hidden(self.hidden).seed(self.seed);
         let options = self.reading.apply(options)?.runtime(runtime.clone());
+        if self.reading.kind == Some(DataKind::Ratings) {
+            return self.run_on_ratings(&options, &reporter);
+        }
+        let data = self.reading.weights.apply(self.reading.read(&self.data)?)?;
 
         let start = Instant::now();
         let mut checkpoints = Checkpoints::beside(&self.output, self.checkpoint_every);
@@ -206,6 +213,33 @@ impl Train {
         }
         evaluation.map_or(Ok(()), |valid| print(&describe::evaluation(&valid)))
     }
+
+    fn run_on_ratings(&self, options: &TrainOptions, reporter: &Reporter) -> Result<()> {
+        let Reading { weights, vocabulary, image_shape, .. } = &self.reading;
+        let has_others =
+            self.resume || weights.are_given() || vocabulary.is_some() || image_shape.is_some();
+        refuse(
+            has_others,
+            "training on ratings has no checkpoints, weights, vocabulary or image shape",
+        )?;
+        let (ratings, start) = (Ratings::read(&self.data)?, Instant::now());
+        let trained = Recommender::train_and_evaluate(&ratings, options)?;
+        let (recommender, valid, seconds) =
+            (trained.recommender, trained.evaluation, start.elapsed().as_secs_f64());
+        drop(ratings);
+        recommender.save(&self.output)?;
+        reporter.say(&describe::recommender(&recommender));
+        reporter.say(&format!("trained in {seconds:.1} s; saved {}", self.output.display()));
+        let warnings = valid.as_ref().map_or(&[][..], |valid| &valid.warnings);
+        reporter.warn(warnings);
+        if self.json {
+            let settings = recommender.settings();
+            return print_json(
+                &json!({ "settings": settings, "seconds": seconds, "valid": valid, "warnings": warnings }),
+            );
+        }
+        valid.as_ref().map_or(Ok(()), |valid| print(&describe::ratings(valid)))
+    }
 }
 
 impl Reading {
@@ -224,6 +258,7 @@ impl Reading {
         let options = self.column.iter().fold(options, |all, (name, kind)| all.column(name, *kind));
         Ok((options.kind(self.kind).range(self.range).reweight(self.reweight))
             .whitening((self.whitening || self.no_whitening).then_some(self.whitening))
+            .per(self.per)
             .log_counts(self.log_counts)
             .vocabulary_size(self.vocabulary_size)
             .valid(self.validation()?))
@@ -233,6 +268,9 @@ impl Reading {
         let Some(valid) = &self.valid else { return Ok(None) };
         Ok(Some(match valid.to_str().and_then(|text| text.parse().ok()) {
             Some(share) => Validation::Fraction(share),
+            None if self.kind == Some(DataKind::Ratings) => {
+                Validation::Ratings(Ratings::read(valid)?)
+            }
             // A column of weights is one of this file too, but a file of them is not.
             None if self.weights.file().is_some() => Validation::Rows(self.read(valid)?),
             None => Validation::Rows(self.weights.apply(self.read(valid)?)?),

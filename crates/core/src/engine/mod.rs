@@ -168,6 +168,9 @@ pub trait Engine: Send {
     /// take the lengths of the batch's rows in turn.
     fn advance(&mut self, sweeps: Range<usize>, stream: Stream);
 
+    /// Sets the visible layer of each chain to its means, for an update. The chains end there.
+    fn reconstruct(&mut self);
+
     /// Runs these steps through places of the path. Step `k` draws `v` at `places[k]`, adds the
     /// change in `−F(v)` to the chain's log-weight, and draws `h` at `places[k + 1]`.
     fn anneal(&mut self, places: &[f64], steps: Range<usize>, stream: Stream);

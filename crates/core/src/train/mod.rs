@@ -4,13 +4,14 @@
 //! (centering and penalties), and the [`Optimizer`].
 
 mod batches;
+mod course;
 mod plan;
 mod start;
 mod tempering;
 
 use std::sync::Arc;
 
-use batches::Batches;
+pub(crate) use course::Course;
 use harmonium_kernels::{BitMatrix, Dataset, Pool, Stream};
 pub use plan::{Method, Optimizer, Plan, Schedule};
 pub use start::initial_rbm;
@@ -29,7 +30,7 @@ const CLAMPED_SWEEPS: (usize, usize) = (2, 50);
 
 /// The branches of a run's tree of random streams.
 #[derive(Clone, Copy)]
-enum Purpose {
+pub(crate) enum Purpose {
     Weights,
     Shuffling,
     FirstRows,
@@ -43,7 +44,7 @@ enum Purpose {
 }
 
 impl Purpose {
-    fn stream(self, seed: u64, number: u64) -> Stream {
+    pub fn stream(self, seed: u64, number: u64) -> Stream {
         Stream::new(seed).child(self as u64).child(number)
     }
 }
@@ -74,7 +75,7 @@ impl State {
     /// Whether a run with this plan could have this state.
     pub fn fits(&self, plan: &Plan) -> bool {
         let rungs = self.ladder.as_ref().map_or(0, |ladder| ladder.rungs.len());
-        let is_persistent = !matches!(plan.method, Method::Cd | Method::Exact);
+        let is_persistent = !plan.method.is_contrastive() && plan.method != Method::Exact;
         let slots = plan.update(plan.updates.start).ascent.rule.memory();
         self.ladder.is_some() == plan.method.is_tempered()
             && rungs <= Ladder::MOST_RUNGS
@@ -89,9 +90,7 @@ impl State {
 /// A run of training.
 pub struct Trainer {
     engine: Box<dyn Engine>,
-    plan: Plan,
-    batches: Batches,
-    updates: u64,
+    course: Course,
     /// The sweeps made toward the next update.
     sweeps: usize,
     has_chains: bool,
@@ -103,17 +102,17 @@ pub struct Trainer {
 impl Trainer {
     /// Prepares to train the engine's RBM on `data`, which has at least one row.
     pub fn new(mut engine: Box<dyn Engine>, data: Arc<Dataset>, plan: Plan) -> Self {
-        let (batches, pool) = (Batches::new(&data, &plan), Pool::new(engine.threads()));
+        let (course, pool) = (Course::new(&data, plan.clone()), Pool::new(engine.threads()));
         let ladder = plan.method.is_tempered().then(|| {
             Ladder::plain(&Path::straight(Independent::fit(engine.rbm().visible().layout(), &data)))
         });
         engine.load_data(data);
-        Self { engine, plan, batches, updates: 0, sweeps: 0, has_chains: false, ladder, pool }
+        Self { engine, course, sweeps: 0, has_chains: false, ladder, pool }
     }
 
     /// Goes on from `state`, which fits the engine's RBM and the plan.
     pub fn restore(&mut self, state: &State) {
-        self.updates = state.updates;
+        self.course.updates = state.updates;
         state.memory.iter().for_each(|memory| self.engine.restore(memory));
         if let Some(ladder) = &state.ladder {
             self.engine.load_path(&ladder.path);
@@ -130,7 +129,7 @@ impl Trainer {
     pub fn state(&self) -> State {
         assert!(self.is_between_updates());
         State {
-            updates: self.updates,
+            updates: self.course.updates,
             chains: self.has_chains.then(|| self.engine.ladder_states()),
             ladder: self.ladder.clone(),
             memory: self.engine.memory(),
@@ -152,7 +151,7 @@ impl Trainer {
         let mut path = Path::straight(base);
         path.anchors =
             self.ladder.as_ref().map_or_else(Vec::new, |ladder| ladder.path.anchors.clone());
-        if self.plan.method == Method::Jump && self.has_chains {
+        if self.course.plan.method == Method::Jump && self.has_chains {
             let states = self.engine.states().hidden;
             let count = states.rows().min(Path::MOST_LANDMARKS);
             path.landmarks =
@@ -163,7 +162,7 @@ impl Trainer {
 
     /// The number of updates made.
     pub fn updates(&self) -> u64 {
-        self.updates
+        self.course.updates
     }
 
     /// Makes one update, or as much of a very long one as can go without a report. Says whether
@@ -172,42 +171,50 @@ impl Trainer {
         if self.is_between_updates() {
             self.begin_update(progress).map_err(|Interrupted| Halt::Interrupted)?;
         }
-        let is_exact = self.plan.method == Method::Exact;
+        let is_exact = self.course.plan.method == Method::Exact;
         let exact = is_exact.then(|| expectations(&self.engine.rbm(), &mut self.pool));
         if !is_exact && !self.advance() {
             return Ok(false);
         }
-        let mut update = self.plan.update(self.updates);
-        // A short batch takes a short step, or its few rows would outweigh all the others.
-        update.ascent.rate *=
-            self.batches.rows(self.updates).len() as f32 / self.plan.batch_size as f32;
-        self.engine.update(&update, exact.as_ref(), self.stream(Purpose::Rounding));
-        self.updates += 1;
+        let update = self.course.update();
+        self.engine.update(&update, exact.as_ref(), self.course.stream(Purpose::Rounding));
+        self.course.updates += 1;
         if self.engine.is_sound() { Ok(true) } else { Err(Halt::Diverged) }
     }
 
     /// Runs the next sweeps, and says whether they were the update's last.
     fn advance(&mut self) -> bool {
         let rungs = self.ladder.as_ref().map_or(1, Ladder::step_cost);
-        let stage = stage_length(rungs * sweep_cost(self.engine.shape(), self.plan.chains));
-        let sweeps = self.sweeps..self.plan.gibbs_steps.min(self.sweeps + stage);
-        self.sweeps = sweeps.end % self.plan.gibbs_steps;
-        self.engine.advance(sweeps, self.stream(Purpose::Sweeps));
+        let stage = stage_length(rungs * sweep_cost(self.engine.shape(), self.course.plan.chains));
+        let sweeps = self.sweeps..self.course.plan.gibbs_steps.min(self.sweeps + stage);
+        self.sweeps = sweeps.end % self.course.plan.gibbs_steps;
+        let ends_at_means =
+            self.course.plan.method == Method::MeanField && self.is_between_updates();
+        self.engine.advance(
+            sweeps.start..sweeps.end - usize::from(ends_at_means),
+            self.course.stream(Purpose::Sweeps),
+        );
+        if ends_at_means {
+            self.engine.reconstruct();
+        }
         self.is_between_updates()
     }
 
     fn begin_update(&mut self, progress: Progress<'_>) -> Result<(), Interrupted> {
-        let (method, starts) = (self.plan.method, self.stream(Purpose::Starts));
-        if !matches!(method, Method::Cd | Method::Exact) && !self.has_chains {
-            let rows = self.batches.any_rows(self.plan.chains, self.stream(Purpose::FirstRows));
+        let (method, starts) = (self.course.plan.method, self.course.stream(Purpose::Starts));
+        if !method.is_contrastive() && method != Method::Exact && !self.has_chains {
+            let rows = self
+                .course
+                .batches
+                .any_rows(self.course.plan.chains, self.course.stream(Purpose::FirstRows));
             self.engine.select_batch(&rows);
             self.engine.start_chains(Start::Batch, starts);
             self.has_chains = true;
         }
-        let (span, stream) = (&self.plan.updates, self.stream(Purpose::Ladder));
+        let (span, stream) = (&self.course.plan.updates, self.course.stream(Purpose::Ladder));
         let between = ((span.end - span.start) / REBUILDS).max(FEWEST_UPDATES_PER_LADDER);
         if let Some(ladder) = &mut self.ladder
-            && (ladder.rungs.is_empty() || self.updates.is_multiple_of(between))
+            && (ladder.rungs.is_empty() || self.course.updates.is_multiple_of(between))
         {
             tempering::rebuild(
                 &mut *self.engine,
@@ -217,18 +224,16 @@ impl Trainer {
                 progress,
             )?;
         }
-        self.engine.select_batch(self.batches.rows(self.updates));
-        let sweeps = (self.plan.gibbs_steps / 2).clamp(CLAMPED_SWEEPS.0, CLAMPED_SWEEPS.1);
-        self.engine.fill_gaps(sweeps, self.stream(Purpose::Gaps));
+        self.engine.select_batch(self.course.rows());
+        let sweeps = (self.course.plan.gibbs_steps / 2).clamp(CLAMPED_SWEEPS.0, CLAMPED_SWEEPS.1);
+        self.engine.fill_gaps(sweeps, self.course.stream(Purpose::Gaps));
         match method {
-            Method::Cd => self.engine.start_chains(Start::Batch, starts),
-            Method::Jump => self.engine.take_landmarks_from_batch(self.stream(Purpose::Landmarks)),
+            Method::Cd | Method::MeanField => self.engine.start_chains(Start::Batch, starts),
+            Method::Jump => {
+                self.engine.take_landmarks_from_batch(self.course.stream(Purpose::Landmarks))
+            }
             _ => {}
         }
         Ok(())
-    }
-
-    fn stream(&self, purpose: Purpose) -> Stream {
-        purpose.stream(self.plan.seed, self.updates)
     }
 }

@@ -14,6 +14,9 @@ use crate::engine::{Sparsity, Update};
 pub enum Method {
     /// Contrastive divergence: chains start at the batch in every update.
     Cd,
+    /// The same, ending at the visible means instead of a draw. It learns to reconstruct, which ranks
+    /// and predicts well, and gives poor likelihoods.
+    MeanField,
     /// Persistent contrastive divergence: chains carry on from one update to the next.
     Pcd,
     /// Persistent chains that can also jump between modes, to states drawn near the rows of the batch.
@@ -27,6 +30,12 @@ pub enum Method {
 }
 
 impl Method {
+    /// Whether chains start at the batch.
+    #[doc(hidden)]
+    pub fn is_contrastive(self) -> bool {
+        matches!(self, Self::Cd | Self::MeanField)
+    }
+
     /// Whether there is a ladder.
     #[doc(hidden)]
     pub fn is_tempered(self) -> bool {

@@ -9,6 +9,7 @@ mod lines;
 mod matrix_market;
 mod npy;
 mod npz;
+mod ratings;
 mod sparse;
 mod text;
 
@@ -20,6 +21,7 @@ pub use documents::{from_texts, read_vocabulary};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 pub use fasta::from_sequences;
 use flate2::read::MultiGzDecoder;
+pub use ratings::{ratings_from_path, read_titles};
 
 use crate::{Cause, Error, Table};
 
@@ -55,23 +57,35 @@ pub fn documents_from_path(path: &Path) -> Result<Table, Error> {
 
 /// Reads a stream, which errors will call `name`.
 pub fn from_reader(reader: impl Read, name: &str) -> Result<Table, Error> {
-    any(reader, name, Fallback::Table)
+    unzipped(reader, name, |content| uncompressed(content, name, Fallback::Table))
 }
 
 fn open(path: &Path, fallback: Fallback) -> Result<Table, Error> {
+    with_content(path, |content| uncompressed(content, &path.display().to_string(), fallback))
+}
+
+/// Calls `read` on what a file holds, gzipped or not.
+fn with_content<T>(
+    path: &Path,
+    read: impl FnOnce(&mut dyn Read) -> Result<T, Error>,
+) -> Result<T, Error> {
     let name = path.display().to_string();
     if path.is_dir() {
         return Err(Cause::IsFolder.of(&name));
     }
-    any(File::open(path).map_err(|error| Cause::Io(error).of(&name))?, &name, fallback)
+    unzipped(File::open(path).map_err(|error| Cause::Io(error).of(&name))?, &name, read)
 }
 
-fn any(reader: impl Read, name: &str, fallback: Fallback) -> Result<Table, Error> {
+fn unzipped<T>(
+    reader: impl Read,
+    name: &str,
+    read: impl FnOnce(&mut dyn Read) -> Result<T, Error>,
+) -> Result<T, Error> {
     let (start, reader) = peek(reader, 8, name)?;
     if start.starts_with(GZIP) {
-        uncompressed(&mut Gunzip(MultiGzDecoder::new(reader)), name, fallback)
+        read(&mut Gunzip(MultiGzDecoder::new(reader)))
     } else {
-        uncompressed(&mut { reader }, name, fallback)
+        read(&mut { reader })
     }
 }
 

@@ -39,6 +39,8 @@ pub enum DataKind {
     Sequences,
     /// Documents, as counts of their words.
     Counts,
+    /// Who rated what, which is no table, and has a model of its own.
+    Ratings,
 }
 
 /// How one column is modelled.

@@ -7,9 +7,11 @@ use harmonium_core::are_sound;
 use harmonium_kernels::{Batch, BitMatrix};
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensorError, SafeTensors};
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+
+use crate::DataKind;
 
 const FORMAT: u64 = 1;
 const KEY: &str = "harmonium";
@@ -29,6 +31,8 @@ pub(crate) enum Fault {
     Newer(u64),
     #[error("the model's metadata is damaged: {0}")]
     Metadata(String),
+    #[error("this is a model of ratings, which can only predict, recommend and be evaluated")]
+    OfRatings,
     #[error("the model has no tensor {0}")]
     NoTensor(String),
     #[error("the model's tensor {0} is not float32 of shape {1:?}")]
@@ -78,6 +82,13 @@ impl<'a> Container<'a> {
             0 => Err(Fault::inconsistent("there is no format 0")),
             newer => Err(Fault::Newer(newer)),
         }
+    }
+
+    /// The kind of data that the model is of.
+    pub fn kind(&self) -> Result<DataKind, Fault> {
+        let kind = self.entries.get("schema").and_then(|schema| schema.get("kind"));
+        DataKind::deserialize(kind.unwrap_or(&Value::Null))
+            .map_err(|error| Fault::Metadata(format!("schema: {error}")))
     }
 
     /// Says whether there is a checksum, unless it is wrong.

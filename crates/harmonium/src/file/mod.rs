@@ -3,13 +3,15 @@
 mod checkpoint;
 mod container;
 mod model;
+mod recommender;
 
 use std::path::Path;
+use std::sync::Arc;
 
 use container::{Container, Fault};
 use harmonium_data::{Cause, write};
 
-use crate::{Checkpoint, Error, ErrorKind, Model, Result, Runtime};
+use crate::{Checkpoint, DataKind, Error, ErrorKind, Model, Recommender, Result, Runtime};
 
 impl Model {
     /// Opens a model file, or the model in a checkpoint.
@@ -36,6 +38,41 @@ impl Model {
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
         Ok(model::write(&self.parts)?.into_bytes()?)
     }
+}
+
+impl Recommender {
+    /// Opens a model file of ratings.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        load(path.as_ref(), Self::from_bytes)
+    }
+
+    /// Opens one that is in memory.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        let container = Container::parse(bytes)?;
+        if container.kind()? != DataKind::Ratings {
+            return Err(Error::new(
+                ErrorKind::Model,
+                "this is not a model of ratings; train one with --kind ratings",
+            ));
+        }
+        Ok(Self { parts: Arc::new(recommender::read(&container)?), runtime: Runtime::new() })
+    }
+
+    /// Writes the model file, which appears whole or not at all. It holds the training ratings.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        save(path.as_ref(), &self.to_bytes()?)
+    }
+
+    /// The bytes of the model file.
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        Ok(recommender::write(&self.parts)?.into_bytes()?)
+    }
+}
+
+/// The kind of data that a model file is of. That of ratings opens as a [`Recommender`], and any
+/// other as a [`Model`].
+pub fn model_kind(path: impl AsRef<Path>) -> Result<DataKind> {
+    load(path.as_ref(), |bytes| Ok(Container::parse(bytes)?.kind()?))
 }
 
 impl Checkpoint {

@@ -9,8 +9,8 @@ use harmonium_kernels::{Matrix, Tiled};
 use serde::{Deserialize, Serialize};
 
 use super::container::{Container, Fault};
-use crate::LogZ;
 use crate::model::{Parts, layout_of};
+use crate::{DataKind, LogZ};
 
 const LAYER: &str = "layers.0";
 const ANCHORS: &str = "trajectory";
@@ -49,6 +49,9 @@ pub(super) fn write(parts: &Parts) -> Result<Container<'static>, Fault> {
 }
 
 pub(super) fn read(container: &Container<'_>) -> Result<Parts, Fault> {
+    if container.kind()? == DataKind::Ratings {
+        return Err(Fault::OfRatings);
+    }
     let (layers, schema): (Vec<Blocks>, Schema) =
         (container.entry("layers")?, container.entry("schema")?);
     let [blocks] = &*layers else { return Err(Fault::inconsistent("it does not have one layer")) };
@@ -105,7 +108,7 @@ pub(super) fn read_like(container: &Container<'_>, prefix: &str, rbm: &Rbm) -> R
     read_rbm(container, prefix, rbm.visible().layout(), rbm.shape().1)
 }
 
-fn read_rbm(
+pub(super) fn read_rbm(
     container: &Container<'_>,
     prefix: &str,
     layout: &Arc<Layout>,

@@ -113,7 +113,7 @@ pub(super) fn choose(options: &TrainOptions, profile: &Profile<'_>, sweeps: f64)
     let batch_size = asked_batch_size.clamp(1, rows);
     let chains = match method {
         Method::Exact => 0,
-        Method::Cd => batch_size,
+        Method::Cd | Method::MeanField => batch_size,
         // They become the landmarks, which must not miss a small mode.
         Method::Jump if profile.is_binary() || rows >= 5000 => options.chains.unwrap_or(200),
         _ => options.chains.unwrap_or(asked_batch_size.min(rows.max(100))),

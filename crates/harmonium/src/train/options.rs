@@ -5,7 +5,7 @@ use std::time::Duration;
 use harmonium_data::schema::Hints;
 use serde::{Deserialize, Serialize};
 
-use crate::{ColumnKind, DataKind, Method, Optimizer, Runtime, Schedule, Table};
+use crate::{ColumnKind, DataKind, Method, Optimizer, Per, Ratings, Runtime, Schedule, Table};
 
 /// What becomes of the `σ` of Gaussian units, which see their columns standardised.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -26,6 +26,8 @@ pub enum Validation {
     Fraction(f64),
     /// Another table.
     Rows(Table),
+    /// Other ratings, for a [`Recommender`](crate::Recommender).
+    Ratings(Ratings),
 }
 
 /// How to train. What is set is obeyed exactly; the rest is chosen from the data, and
@@ -38,6 +40,7 @@ pub struct TrainOptions {
     pub(super) hidden: Option<usize>,
     pub(super) hints: Hints,
     pub(super) sigma: Option<Sigma>,
+    pub(super) per: Option<Per>,
     pub(super) reweight: Option<f64>,
     pub(super) valid: Option<Validation>,
     pub(super) epochs: Option<u64>,
@@ -111,6 +114,11 @@ impl TrainOptions {
     /// What becomes of the `σ` of Gaussian units (default: it is learned).
     pub fn sigma(self, sigma: impl Into<Option<Sigma>>) -> Self {
         Self { sigma: sigma.into(), ..self }
+    }
+
+    /// Whose ratings make one machine (default: whichever predicts held-out ratings better).
+    pub fn per(self, per: impl Into<Option<Per>>) -> Self {
+        Self { per: per.into(), ..self }
     }
 
     /// Weighs each sequence by 1 over the number that agree with it in at least this share of the

@@ -11,7 +11,9 @@ use harmonium_kernels::{Dataset, Pool, Stream};
 
 use crate::error::require;
 use crate::model::{as_states, encode, informative_rows, layout_of};
-use crate::{ColumnKind, DataKind, Event, Result, Table, Task, TrainOptions, Validation};
+use crate::{
+    ColumnKind, DataKind, Error, ErrorKind, Event, Result, Table, Task, TrainOptions, Validation,
+};
 
 /// With fewer rows than this, none is held out unless the user says so.
 const FEWEST_ROWS_TO_SPLIT: usize = 30;
@@ -23,6 +25,9 @@ const MOST_REPEATED_CELLS: f64 = 1e7;
 /// The rows that are measured during training, and how many of them may have gaps.
 const MOST_MEASURED: usize = 2000;
 const MOST_MEASURED_GAPS: usize = 300;
+
+const RATINGS: &str =
+    "the options are those of ratings (--kind ratings), which a Recommender takes";
 
 /// The data of a run.
 #[derive(Debug)]
@@ -36,6 +41,7 @@ pub(super) struct Rows {
 impl Rows {
     /// The rows, in a given schema or their own. Their order in the table plays no part.
     pub fn new(table: &Table, schema: Option<&Schema>, options: &TrainOptions) -> Result<Self> {
+        require(options.per.is_none() && options.hints.kind != Some(DataKind::Ratings), RATINGS)?;
         let table = counted(table, options);
         let schema = schema.cloned().map_or_else(|| infer_schema(&table, options), Ok)?;
         let (layout, all) = (layout_of(&schema), prepare(&table, &schema, options)?);
@@ -45,6 +51,7 @@ impl Rows {
                 let valid = Some(Arc::new(prepare(table, &schema, options)?));
                 return Ok(Self { schema, layout, train: Arc::new(all), valid });
             }
+            Some(Validation::Ratings(_)) => return Err(Error::new(ErrorKind::Options, RATINGS)),
             Some(Validation::Fraction(share)) => {
                 let rule = format_args!(
                     "the share of validation rows must be from 0 to below 1, not {share}"

@@ -196,7 +196,7 @@ pub(super) fn check_combinations(options: &TrainOptions) -> Result<()> {
         "give epochs or updates, not both",
     )?;
     require(
-        options.chains.is_none() || options.method != Some(Method::Cd),
+        options.chains.is_none() || !options.method.is_some_and(Method::is_contrastive),
         "CD starts one chain at each row of the batch, so it takes no number of chains",
     )?;
     require(

@@ -9,7 +9,7 @@ mod softmax;
 use fearless_simd::{dispatch, f32x16, i16x16, i32x16, mask32x16, prelude::*};
 pub use multinomial::Multinomial;
 pub use normal::draw_normals;
-pub use softmax::{draw_categories, log_sum_exp, softmax};
+pub use softmax::{draw_categories, log_sum_exp, softmax, softmax_groups};
 
 use crate::bits::write_bits;
 use crate::indices::count_ones;
@@ -198,6 +198,27 @@ pub fn add_scaled(sums: &mut [f32], scale: f32, values: &[f32]) {
     dispatch!(level(), _ => {
         sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += scale * value);
     });
+}
+
+/// `sums += scales[0] × values[0] + scales[1] × values[1]`.
+pub fn add_two_scaled(sums: &mut [f32], scales: [f32; 2], values: [&[f32]; 2]) {
+    dispatch!(level(), _ => {
+        for ((sum, first), second) in sums.iter_mut().zip(values[0]).zip(values[1]) {
+            *sum += scales[0] * first + scales[1] * second;
+        }
+    });
+}
+
+/// `Σ values`.
+pub fn sum(values: &[f32]) -> f32 {
+    dispatch!(level(), simd => {
+        let (chunks, rest) = values.as_chunks::<16>();
+        let mut sums = f32x16::splat(simd, 0.0);
+        for chunk in chunks {
+            sums += f32::load(simd, chunk);
+        }
+        sum_lanes(sums) as f32 + rest.iter().sum::<f32>()
+    })
 }
 
 /// `values ×= factors`.

@@ -27,6 +27,26 @@ pub fn softmax(values: &mut [f32]) {
     });
 }
 
+/// [`softmax`] of each group of this size.
+pub fn softmax_groups(values: &mut [f32], size: usize) {
+    dispatch!(level(), simd => {
+        if !is_mild(values) {
+            return values.chunks_mut(size).for_each(softmax);
+        }
+        exponentiate(simd, values, 0.0);
+        for group in values.chunks_mut(size) {
+            let scale = group.iter().sum::<f32>().recip();
+            group.iter_mut().for_each(|value| *value *= scale);
+        }
+    });
+}
+
+/// Inputs of the usual sizes need no shift, so that all groups share whole vectors.
+#[inline(always)]
+fn is_mild(inputs: &[f32]) -> bool {
+    inputs.iter().fold(true, |all, input| all & (input.abs() < SATURATION))
+}
+
 /// Calls `choose` with one place in each group, drawn by the softmax of the group's inputs, which
 /// are used up. Groups end at `ends`; one that starts at `i` takes the stream's number `first + i`.
 #[inline]
@@ -38,8 +58,7 @@ pub fn draw_categories(
     mut choose: impl FnMut(usize),
 ) {
     dispatch!(level(), simd => {
-        // Inputs of the usual sizes need no shift, so that all groups share whole vectors.
-        let is_mild = inputs.iter().fold(true, |all, input| all & (input.abs() < SATURATION));
+        let is_mild = is_mild(inputs);
         if is_mild {
             exponentiate(simd, inputs, 0.0);
         }

@@ -233,6 +233,13 @@ impl Engine for CpuEngine {
         });
     }
 
+    fn reconstruct(&mut self) {
+        let model = self.nets.end();
+        self.pool.for_each(&mut self.chains, |_, group| {
+            group.replicas[0].reconstruct(&self.nets, &model)
+        });
+    }
+
     fn anneal(&mut self, places: &[f64], steps: Range<usize>, stream: Stream) {
         assert!(self.rungs.is_empty());
         self.pool.for_each(&mut self.chains, |_, group| {
@@ -274,7 +281,7 @@ impl Engine for CpuEngine {
         let data = self.data.clone().expect("data is loaded before an update");
         let is_fixed = self.nets.own.weights.step().is_some()
             && matches!(*data.values, Batch::Bits(_))
-            && self.nets.own.visible.has_bit_states();
+            && self.chains.iter().all(|group| matches!(group.top().visible, Batch::Bits(_)));
         self.gather_moments(is_fixed && exact.is_none(), stream);
         let rows = self.batch.iter().flat_map(|group| group.statistics(&data));
         let chains = self.chains.iter().flat_map(|it| it.top().visible.iter());

@@ -110,6 +110,14 @@ impl Replica {
         }
     }
 
+    /// Makes the visible layer its means.
+    pub fn reconstruct(&mut self, nets: &Nets, model: &Blend) {
+        let (mut means, layer) = (self.visible_inputs(nets, model), &nets.own.visible);
+        means.values_mut().chunks_mut(layer.units()).for_each(|row| layer.to_means(row));
+        (self.visible, self.sent) = (Batch::Dense(means), 0);
+        self.send_up(nets, model);
+    }
+
     /// The inputs of the visible layer, a row for each chain.
     pub fn visible_inputs(&mut self, nets: &Nets, model: &Blend) -> Matrix {
         self.send_down(nets, model);

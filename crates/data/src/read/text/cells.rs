@@ -7,7 +7,7 @@ use crate::write::unescape;
 
 /// The byte between cells. A space stands for any run of blanks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Delimiter(u8);
+pub(in crate::read) struct Delimiter(u8);
 
 impl Delimiter {
     /// The one that most lines have. A comma loses a tie, since it may be part of a name or a number.

@@ -7,7 +7,8 @@ use std::collections::VecDeque;
 use std::io::BufRead;
 use std::sync::Arc;
 
-use cells::{Delimiter, filled_width};
+pub(super) use cells::Delimiter;
+use cells::filled_width;
 use harmonium_kernels::Row;
 use header::Header;
 

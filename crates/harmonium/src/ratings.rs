@@ -1,0 +1,56 @@
+//! Who rated what: the input of a [`Recommender`](crate::Recommender).
+
+use std::path::Path;
+use std::sync::Arc;
+
+use harmonium_data::{MOST_IDS, read};
+
+use crate::{Error, ErrorKind, Result};
+
+/// Pairs of a user and an item, with a rating each, or with none for implicit feedback. Ids are any
+/// text. A clone shares the pairs.
+#[derive(Clone, Debug)]
+pub struct Ratings(pub(crate) Arc<harmonium_data::Ratings>);
+
+impl Ratings {
+    /// Reads lines of a user, an item, and perhaps a rating and a time, gzipped or not.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self> {
+        Ok(Self(Arc::new(read::ratings_from_path(path.as_ref())?)))
+    }
+
+    /// Pairs without ratings.
+    pub fn from_pairs(
+        pairs: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>,
+    ) -> Result<Self> {
+        let mut all =
+            harmonium_data::Ratings { name: "the ratings".to_owned(), ..Default::default() };
+        pairs.into_iter().for_each(|(user, item)| all.push(user.as_ref(), item.as_ref()));
+        if all.pairs.is_empty() || all.users.names().len().max(all.items.names().len()) > MOST_IDS {
+            return Err(Error::new(
+                ErrorKind::Data,
+                format!("there must be from 1 to {MOST_IDS} users and items"),
+            ));
+        }
+        Ok(Self(Arc::new(all)))
+    }
+
+    /// The pairs with a rating each. One that is NaN is left out of training and of means.
+    pub fn with_values(mut self, values: impl Into<Vec<f32>>) -> Result<Self> {
+        let values = values.into();
+        if let Some(row) = values.iter().position(|value| value.is_infinite()) {
+            return Err(Error::new(ErrorKind::Data, format!("rating {} is infinite", row + 1)));
+        } else if values.len() != self.rows() {
+            return Err(Error::new(
+                ErrorKind::Data,
+                format!("there are {} ratings for {} pairs", values.len(), self.rows()),
+            ));
+        }
+        Arc::make_mut(&mut self.0).values = values;
+        Ok(self)
+    }
+
+    /// The number of pairs.
+    pub fn rows(&self) -> usize {
+        self.0.pairs.len()
+    }
+}
