@@ -33,7 +33,9 @@ def precision(train: tuple[Any, Any], test: tuple[Any, Any]) -> float:
 
 def news() -> Iterator[Row]:
     for hidden in (50, 128):
-        seconds = timed("train", NEWS / "train.svm.gz", "-o", MODEL, "--log-counts --hidden", hidden)
+        seconds = timed(
+            "train", NEWS / "train.svm.gz", "-o", MODEL, "--log-counts --hidden", hidden
+        )
         result = harmonium_json("evaluate", MODEL, NEWS / "test.svm.gz")
         ours = "{perplexity:.0f} ± {perplexity_stderr:.0f} ({reverse_perplexity:.0f})"
         unigram = f"unigram: {result['baseline']['perplexity']:.0f}"
@@ -47,7 +49,12 @@ def ratings(name: str, train: Path, test: Path) -> Iterator[Row]:
     seconds = f"{timed('train', train, '-o', MODEL, '--kind ratings'):.0f} s"
     ours = harmonium_json("evaluate", MODEL, test)
     for key, baseline in [("rmse", "biases"), ("ndcg_at_10", "most popular")]:
-        yield [f"{name}, `{key}`", f"{ours[key]:.3f}", f"{baseline}: {ours['baseline'][key]:.3f}", seconds]
+        yield [
+            f"{name}, `{key}`",
+            f"{ours[key]:.3f}",
+            f"{baseline}: {ours['baseline'][key]:.3f}",
+            seconds,
+        ]
         seconds = ""
 
 

@@ -12,11 +12,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import scipy.sparse
 import torch
 import torch_loops
 from common import (
+    DATA,
     FREY_FACES,
+    NEWS,
     PROTEINS,
     Floats,
     binarized_mnist,
@@ -30,6 +33,7 @@ from common import (
     run_cases,
 )
 from safetensors.numpy import load_file
+from sklearn.datasets import load_svmlight_file
 from sklearn.neural_network import BernoulliRBM
 from threadpoolctl import threadpool_limits
 
@@ -123,10 +127,11 @@ def other_units(
     recipe: tuple[int, int, float, int],
     loop: Callable[..., object],
     more: str,
+    method: str = "pcd --batch-size 100 --chains 100",
 ) -> Iterator[Row]:
     hidden, sweeps, rate, updates = recipe
     options = (
-        f"--hidden {hidden} --method pcd --gibbs-steps {sweeps} --batch-size 100 --chains 100 "
+        f"--hidden {hidden} --method {method} --gibbs-steps {sweeps} "
         f"--no-centering --optimizer sgd --learning-rate {rate} --schedule constant --l2 0 "
         f"--valid 0 --updates {updates} {more}"
     )
@@ -159,6 +164,33 @@ def gaussian() -> Iterator[Row]:
     yield from other_units(
         "PCD-1 update on Frey faces", FREY_FACES, (256, 1, 0.002, 3000), loop, more
     )
+
+
+def counts() -> Iterator[Row]:
+    path, recipe = NEWS / "train.svm.gz", (128, 5, 0.01, 2000)
+    rows = np.round(np.log1p(load_svmlight_file(path)[0].toarray())).astype(np.float32)
+    loop = partial(torch_loops.train_counts, rows[rows.any(axis=1)])
+    work, method = "CD-5 update on 20 Newsgroups", "cd --batch-size 100"
+    yield from other_units(work, path, recipe, loop, "--log-counts", method)
+
+
+def ratings() -> Iterator[Row]:
+    """The command also trains the ranking machine, so a run of one update is taken off."""
+    path, recipe = DATA / "ml-latest-small" / "train.csv.gz", (96, 1, 0.1, 5000)
+    table = pd.read_csv(path).pivot(index="movieId", columns="userId", values="rating")
+    loop = partial(torch_loops.train_ratings, 2 * table.fillna(0).to_numpy(np.float32), batch=400)
+    options = (
+        "--kind ratings --per item --hidden 96 --batch-size 400 --no-centering --optimizer sgd "
+        "--learning-rate 0.1 --schedule constant --l2 0 --valid 0 --updates"
+    )
+
+    def ours() -> float:
+        runs = [harmonium_json("train", path, "-o", scratch("r"), options, it) for it in (1, 5001)]
+        return float(runs[1]["seconds"] - runs[0]["seconds"]) / 5
+
+    threads = best_threads(partial(loop, (*recipe[:3], 100)))
+    timers = {"command": ours, "PyTorch loop": lambda: seconds(partial(loop, recipe), threads) / 5}
+    yield from compare("CD-1 update on MovieLens", "ms", timers)
 
 
 def drop_in(work: str, load: Callable[[], Floats], **settings: Any) -> Iterator[Row]:
@@ -232,5 +264,7 @@ if __name__ == "__main__":
             "transform": transform,
             "categorical": categorical,
             "gaussian": gaussian,
+            "counts": counts,
+            "ratings": ratings,
         },
     )

@@ -110,6 +110,75 @@ def train_gaussian(rows: Floats, recipe: tuple[int, int, float, int]) -> Floats:
         return _train(rows, draw, torch.zeros(rows.shape[1]), recipe)
 
 
+def train_counts(counts: Floats, recipe: tuple[int, int, float, int]) -> Floats:
+    """CD on a Replicated Softmax. One search of all rows' cumulative sums draws every word."""
+    hidden, sweeps, rate, updates = recipe
+    with torch.inference_mode():
+        data, batch, words = torch.from_numpy(counts), 100, counts.shape[1]
+        weights, hidden_bias = 0.01 * torch.randn(words, hidden), torch.zeros(hidden)
+        bias, offsets = (data.sum(0) / data.sum()).log(), torch.arange(batch, dtype=torch.float32)
+        visible, means = torch.empty(2 * batch, words), torch.empty(2 * batch, hidden)
+        states, inputs = torch.empty(batch, hidden), torch.empty(batch, words)
+        for chosen in torch.randint(len(data), (updates, batch)):
+            lengths = torch.index_select(data, 0, chosen, out=visible[:batch]).sum(1)
+            biases, starts = lengths.outer(hidden_bias), offsets.repeat_interleave(lengths.long())
+            latest = torch.addmm(biases, visible[:batch], weights, out=means[:batch]).sigmoid_()
+            for _ in range(sweeps):
+                _draw(latest, states)
+                torch.addmm(bias, states, weights.T, out=inputs).exp_().cumsum_(1)
+                torch.addcdiv(offsets[:, None], inputs, inputs[:, -1:].clone(), out=inputs)
+                drawn = torch.searchsorted(inputs.view(-1), torch.rand(len(starts)).add_(starts))
+                visible[batch:].zero_().view(-1).index_add_(0, drawn, torch.ones(len(drawn)))
+                latest = torch.addmm(biases, visible[batch:], weights, out=means[batch:]).sigmoid_()
+            latest.neg_()
+            hidden_bias.addmv_(means.T, lengths.repeat(2), alpha=rate / batch)
+            bias.add_(visible[:batch].sum(0).sub_(visible[batch:].sum(0)), alpha=rate / batch)
+            weights.addmm_(visible.T, means, alpha=rate / batch)
+        return np.asarray(weights.numpy())
+
+
+def train_ratings(levels: Floats, recipe: tuple[int, int, float, int], batch: int) -> Floats:
+    """CD-1 that ends at means, on rows of level numbers from 1, with 0 for no rating.
+
+    The products are dense, which is faster here than sparse ones, and the softmax is sparse.
+    """
+    hidden, _, rate, updates = recipe
+    with torch.inference_mode():
+        data, columns, count = torch.from_numpy(levels), levels.shape[1], int(levels.max())
+        values = (torch.arange(1.0, count + 1) - data[data > 0].mean()) / data[data > 0].std()
+        weights, presence = 0.01 * torch.randn(columns, hidden), torch.zeros(columns, hidden)
+        hidden_bias, level_biases = torch.zeros(hidden), torch.zeros(columns, count)
+        shared = data[data > 0].long().bincount()[1:].float().log()
+        column_bias, row_bias = torch.zeros(columns), torch.zeros(len(data))
+        visible, means = torch.empty(2 * batch, columns), torch.empty(2 * batch, hidden)
+        states, step = torch.empty(batch, hidden), rate / batch
+        for chosen in torch.randint(len(data), (updates, batch)):
+            numbers = data[chosen]
+            rows, places = numbers.nonzero(as_tuple=True)
+            rated = numbers[rows, places].long() - 1
+            scaled = numbers.sign_().mul_(numbers.sum(1, keepdim=True).clamp_(min=1).rsqrt_())
+            start = torch.addmm(hidden_bias, scaled, presence)
+            visible.zero_()[rows, places] = values[rated]
+            _draw(
+                torch.addmm(start, visible[:batch], weights, out=means[:batch]).sigmoid_(), states
+            )
+            slopes = torch.addmm(column_bias, states, weights.T)[rows, places]
+            slopes += row_bias[chosen][rows]
+            shares = level_biases[places].add_(shared).addr_(slopes, values).softmax(1)
+            visible[batch:][rows, places] = shares @ values
+            torch.addmm(start, visible[batch:], weights, out=means[batch:]).sigmoid_().neg_()
+            shares.neg_()[torch.arange(len(rated)), rated] += 1
+            errors, change = shares @ values, means[:batch] + means[batch:]
+            weights.addmm_(visible.T, means, alpha=step)
+            presence.addmm_(scaled.T, change, alpha=step)
+            hidden_bias.add_(change.sum(0), alpha=step)
+            shared.add_(shares.sum(0), alpha=step)
+            level_biases.index_add_(0, places, shares, alpha=step)
+            column_bias.index_add_(0, places, errors, alpha=step)
+            row_bias.index_add_(0, chosen[rows], errors, alpha=step)
+        return np.asarray(weights.numpy())
+
+
 class Chains:
     """Gibbs chains under fixed parameters."""
 

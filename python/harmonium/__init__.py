@@ -2,7 +2,8 @@
 
 `BernoulliRBM` replaces scikit-learn's class of that name. `RBM` chooses its own settings, and gives
 likelihoods and samples as well as features, of tables with words and gaps too. `RBMImputer` and
-`RBMClassifier` are such a model as a step of a pipeline.
+`RBMClassifier` are such a model as a step of a pipeline. `ReplicatedSoftmax` models documents, and
+`RBMRecommender` ratings.
 """
 
 import importlib
@@ -14,8 +15,11 @@ from harmonium._native import VERSION as __version__
 if TYPE_CHECKING:
     from harmonium._bernoulli import BernoulliRBM
     from harmonium._classifier import RBMClassifier
+    from harmonium._documents import ReplicatedSoftmax
     from harmonium._imputer import RBMImputer
-    from harmonium._rbm import RBM, load
+    from harmonium._load import load
+    from harmonium._rbm import RBM
+    from harmonium._recommender import RBMRecommender
 
 __all__ = [
     "RBM",
@@ -23,6 +27,8 @@ __all__ = [
     "HarmoniumWarning",
     "RBMClassifier",
     "RBMImputer",
+    "RBMRecommender",
+    "ReplicatedSoftmax",
     "__version__",
     "load",
 ]
@@ -33,7 +39,9 @@ _MODULES = {
     "RBM": "_rbm",
     "RBMClassifier": "_classifier",
     "RBMImputer": "_imputer",
-    "load": "_rbm",
+    "RBMRecommender": "_recommender",
+    "ReplicatedSoftmax": "_documents",
+    "load": "_load",
 }
 
 

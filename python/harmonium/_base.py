@@ -3,17 +3,53 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from os import PathLike
 from typing import Any, TypeAlias
 
 import numpy as np
 from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+
+from harmonium import _native
+from harmonium._job import running
 
 RandomState: TypeAlias = "int | np.random.RandomState | None"
 
 
-class Options(BaseEstimator):
+class Estimator(BaseEstimator):
+    """What every estimator but the drop-in has."""
+
+    precision: str = "auto"
+    device: str
+    random_state: RandomState
+    n_jobs: int | None
+    verbose: int | str
+    valid: Any
+
+    def _store(self, arguments: dict[str, Any]) -> None:
+        """Keeps a constructor's arguments as they are, which is all that it may do."""
+        self.__dict__.update({name: arguments[name] for name in self._get_param_names()})
+
+    def _running(self) -> AbstractContextManager[_native.Job]:
+        return running(self.n_jobs, self.verbose, self.precision, self.device)
+
+    def _require_fitted(self) -> None:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"this {type(self).__name__} is not fitted yet; call fit first")
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_model" in vars(self) or "rbm_" in vars(self)
+
+
+class Options(Estimator):
     """The options of training, which `RBM` describes."""
+
+    column: Mapping[str | int, str] | None
+    image_shape: tuple[int, int] | None
+    callback: Callable[[Any], bool | None] | None
+    checkpoint: str | PathLike[str] | None
+    resume: bool
 
     def __init__(
         self,
@@ -52,39 +88,7 @@ class Options(BaseEstimator):
         n_jobs: int | None = None,
         verbose: int | str = "auto",
     ) -> None:
-        self.n_components = n_components
-        self.kind = kind
-        self.column = column
-        self.whitening = whitening
-        self.reweight = reweight
-        self.range = range
-        self.image_shape = image_shape
-        self.valid = valid
-        self.epochs = epochs
-        self.updates = updates
-        self.time = time
-        self.method = method
-        self.gibbs_steps = gibbs_steps
-        self.chains = chains
-        self.batch_size = batch_size
-        self.centering = centering
-        self.sigma = sigma
-        self.optimizer = optimizer
-        self.learning_rate = learning_rate
-        self.schedule = schedule
-        self.momentum = momentum
-        self.l1 = l1
-        self.l2 = l2
-        self.sparsity = sparsity
-        self.sparsity_cost = sparsity_cost
-        self.precision = precision
-        self.device = device
-        self.callback = callback
-        self.checkpoint = checkpoint
-        self.resume = resume
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+        self._store(locals())
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

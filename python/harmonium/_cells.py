@@ -1,5 +1,6 @@
 """Frames and arrays of words and numbers, column by column, into the library and back."""
 
+import importlib.util
 from collections.abc import Sequence
 from numbers import Real
 from typing import Any
@@ -16,6 +17,15 @@ def is_frame(rows: object) -> bool:
 
 def is_pandas(rows: object) -> bool:
     return hasattr(rows, "iloc")
+
+
+def as_frame(columns: dict[str, Any], index: Any = None) -> Any:
+    """A DataFrame or, without pandas, the dictionary itself."""
+    if importlib.util.find_spec("pandas") is None:
+        return columns
+    import pandas
+
+    return pandas.DataFrame(columns, index=index)
 
 
 def columns_of(rows: Any) -> list[Any]:
@@ -77,10 +87,9 @@ def _is_plain_number(cell: object) -> bool:
     if not isinstance(cell, str):
         return cell is None or isinstance(cell, Real)
     digits = cell.removeprefix("-")
-    # A leading zero makes it a code.
-    return digits.replace(".", "", 1).isdecimal() and not (
-        digits[0] == "0" and digits[1:2].isdigit()
-    )
+    # A leading zero makes it a code, as do more digits than a float keeps.
+    is_number = digits.replace(".", "", 1).isdecimal() and len(digits.partition(".")[0]) < 16
+    return is_number and not (digits[0] == "0" and digits[1:2].isdigit())
 
 
 def filled(original: Any, before: _native.Table, after: _native.Table) -> Any:

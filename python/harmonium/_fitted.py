@@ -5,7 +5,6 @@ from __future__ import annotations
 import importlib.util
 import json
 from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager
 from numbers import Integral
 from os import PathLike
 from typing import Any, TypeAlias, TypeVar
@@ -13,13 +12,12 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.exceptions import NotFittedError
 
 from harmonium import _native
 from harmonium._base import Options, RandomState
 from harmonium._cells import typed
 from harmonium._input import checked, name_of, read_rows, to_seed, to_table, weighted
-from harmonium._job import running, warn
+from harmonium._job import warn
 
 Floats: TypeAlias = "NDArray[np.floating[Any]]"
 _Result = TypeVar("_Result")
@@ -217,18 +215,9 @@ class FittedRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Options):
         values.flags.writeable = False
         return values
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_model")
-
     def _fitted(self) -> _native.Model:
-        if not self.__sklearn_is_fitted__():
-            raise NotFittedError(f"this {type(self).__name__} is not fitted yet; call fit first")
+        self._require_fitted()
         return self._model
-
-    def _running(self) -> AbstractContextManager[_native.Job]:
-        if self.device != "cpu":
-            raise ValueError(f"device must be 'cpu', not {self.device!r}")
-        return running(self.n_jobs, self.verbose, self.precision)
 
     def _table(self, X: Any) -> _native.Table:
         self._fitted()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib.util
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ import scipy.sparse
 
 from harmonium import _native
 from harmonium._base import RandomState
-from harmonium._cells import filled, is_pandas, typed
+from harmonium._cells import as_frame, filled, is_pandas, typed
 from harmonium._fitted import FittedRBM
 from harmonium._input import as_rows, is_sequences, read_rows
 
@@ -101,9 +100,4 @@ class GuessingRBM(FittedRBM):
         """A DataFrame with the index of `X`, or without pandas a dictionary of columns."""
         names = enumerate(table.names or [])
         columns = {name: typed(table.column(at), self._dtypes.get(name)) for at, name in names}
-        if importlib.util.find_spec("pandas") is None:
-            return columns
-        import pandas
-
-        index = X.index[np.arange(table.rows) % len(X)] if is_pandas(X) else None
-        return pandas.DataFrame(columns, index=index)
+        return as_frame(columns, X.index[np.arange(table.rows) % len(X)] if is_pandas(X) else None)

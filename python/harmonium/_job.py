@@ -25,8 +25,10 @@ class _Listener:
 
 @contextmanager
 def running(
-    n_jobs: int | None, verbose: int | str = 0, precision: str = "auto"
+    n_jobs: int | None, verbose: int | str = 0, precision: str = "auto", device: str = "cpu"
 ) -> Iterator[_native.Job]:
+    if device != "cpu":
+        raise ValueError(f"device must be 'cpu', not {device!r}")
     listener = _Listener(verbose)
     try:
         yield _native.Job(_threads(n_jobs), precision, listener)

@@ -1,12 +1,26 @@
 //! What the Python package needs to know of tables. Not public: it may change in any release.
 
 use harmonium_data::Body;
+pub use harmonium_data::read::rating_columns;
 
 use crate::{Error, ErrorKind, Result, Table};
 
 /// Whether the cells are kept as `f32`.
 pub fn is_packed(table: &Table) -> bool {
     matches!(table.0.body, Body::Packed(_))
+}
+
+/// The numbers in compressed sparse form: where each row starts, the columns, and the values.
+pub fn sparse_rows(table: &Table) -> (Vec<usize>, Vec<u32>, Vec<f32>) {
+    let (mut starts, mut columns, mut values) = (vec![0], Vec::new(), Vec::new());
+    for row in table.0.numbers().iter() {
+        row.for_each_nonzero(|column, value| {
+            columns.push(column as u32);
+            values.push(value);
+        });
+        starts.push(values.len());
+    }
+    (starts, columns, values)
 }
 
 /// Whether each of these labels is a category of its own, and keeps its spelling.

@@ -39,14 +39,28 @@ impl Ratings {
         let values = values.into();
         if let Some(row) = values.iter().position(|value| value.is_infinite()) {
             return Err(Error::new(ErrorKind::Data, format!("rating {} is infinite", row + 1)));
-        } else if values.len() != self.rows() {
-            return Err(Error::new(
-                ErrorKind::Data,
-                format!("there are {} ratings for {} pairs", values.len(), self.rows()),
-            ));
         }
+        self.require_one_each(values.len(), "ratings")?;
         Arc::make_mut(&mut self.0).values = values;
         Ok(self)
+    }
+
+    /// The pairs with a time each, by which the latest of a repeated pair is told.
+    pub fn with_times(mut self, times: impl Into<Vec<f64>>) -> Result<Self> {
+        let times = times.into();
+        self.require_one_each(times.len(), "times")?;
+        Arc::make_mut(&mut self.0).times = times;
+        Ok(self)
+    }
+
+    fn require_one_each(&self, count: usize, what: &str) -> Result<()> {
+        if count == self.rows() {
+            return Ok(());
+        }
+        Err(Error::new(
+            ErrorKind::Data,
+            format!("there are {count} {what} for {} pairs", self.rows()),
+        ))
     }
 
     /// The number of pairs.

@@ -4,6 +4,7 @@ mod classic;
 mod job;
 mod model;
 mod options;
+mod recommender;
 mod table;
 mod training;
 
@@ -20,6 +21,8 @@ mod _native {
     #[pymodule_export]
     use crate::model::Model;
     #[pymodule_export]
+    use crate::recommender::{Ratings, Recommender};
+    #[pymodule_export]
     use crate::table::{Column, Table, TableBuilder};
     #[pymodule_export]
     use crate::training::Training;
@@ -30,6 +33,17 @@ mod _native {
     #[pyfunction]
     fn are_distinct_categories(labels: Vec<String>) -> bool {
         harmonium::internal::are_distinct_categories(&labels)
+    }
+
+    #[pyfunction]
+    fn rating_columns(names: Vec<String>) -> [Option<usize>; 4] {
+        harmonium::internal::rating_columns(&names)
+    }
+
+    /// The kind of data that a model file is of, as JSON.
+    #[pyfunction]
+    fn model_kind(path: std::path::PathBuf) -> PyResult<String> {
+        crate::model::to_json(harmonium::model_kind(path).map_err(crate::job::raise)?)
     }
 
     /// Runs the `harmonium` command, and returns its exit status.

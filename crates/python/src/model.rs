@@ -96,6 +96,10 @@ impl Model {
         to_json(self.0.model().info())
     }
 
+    fn top_words(&self, count: usize) -> PyResult<Vec<Vec<String>>> {
+        self.0.model().top_words(count).map_err(raise)
+    }
+
     fn columns(&self) -> PyResult<String> {
         to_json(self.0.model().columns())
     }

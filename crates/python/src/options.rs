@@ -2,12 +2,15 @@
 
 use std::time::Duration;
 
-use harmonium::{ImputeOptions, LikelihoodOptions, SampleOptions, TrainOptions, Validation};
+use harmonium::{
+    ImputeOptions, LikelihoodOptions, RecommendOptions, SampleOptions, TrainOptions, Validation,
+};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use serde::de::{DeserializeOwned, IntoDeserializer, value};
 
+use crate::recommender::Ratings;
 use crate::table::Table;
 
 pub type Keywords<'py> = Bound<'py, PyDict>;
@@ -57,6 +60,10 @@ impl<'py> Reader<'_, 'py> {
         self.given(name)?.map(|value| word(name, &value)).transpose()
     }
 
+    fn ratings(&self, name: &str) -> PyResult<Option<harmonium::Ratings>> {
+        Ok(self.given(name)?.and_then(|it| it.cast::<Ratings>().ok().map(|it| it.get().0.clone())))
+    }
+
     fn table(&self, name: &str) -> PyResult<Option<harmonium::Table>> {
         Ok(self.given(name)?.and_then(|it| it.cast::<Table>().ok().map(|it| it.get().0.clone())))
     }
@@ -66,7 +73,10 @@ pub fn training(keywords: &Keywords<'_>) -> PyResult<TrainOptions> {
     let given = Reader(keywords);
     let valid = match given.table("valid")? {
         Some(table) => Some(Validation::Rows(table)),
-        None => given.number("valid")?.map(Validation::Fraction),
+        None => match given.ratings("valid")? {
+            Some(ratings) => Some(Validation::Ratings(ratings)),
+            None => given.number("valid")?.map(Validation::Fraction),
+        },
     };
     let mut options = TrainOptions::new();
     for (name, kind) in given.get::<Keywords<'_>>("column", "a dictionary")?.iter().flatten() {
@@ -75,6 +85,9 @@ pub fn training(keywords: &Keywords<'_>) -> PyResult<TrainOptions> {
     Ok(options
         .kind(given.word::<harmonium::DataKind>("kind")?)
         .whitening(given.get::<bool>("whitening", "True or False")?)
+        .log_counts(given.get("log_counts", "True or False")?.unwrap_or(false))
+        .vocabulary_size(given.count::<usize>("vocabulary_size")?)
+        .per(given.word::<harmonium::Per>("per")?)
         .reweight(given.number("reweight")?)
         .sigma(given.word::<harmonium::Sigma>("sigma")?)
         .hidden(given.count::<usize>("n_components")?)
@@ -112,6 +125,7 @@ pub fn sampling(keywords: &Keywords<'_>) -> PyResult<(usize, SampleOptions)> {
     let given = Reader(keywords);
     let options = SampleOptions::new()
         .method(given.word::<harmonium::SampleMethod>("method")?)
+        .length(given.count::<usize>("length")?)
         .start_from(given.table("start_from")?)
         .gibbs_steps(given.count::<usize>("gibbs_steps")?)
         .means(given.get("means", "True or False")?.unwrap_or(false))
@@ -119,6 +133,15 @@ pub fn sampling(keywords: &Keywords<'_>) -> PyResult<(usize, SampleOptions)> {
     let cells = given.get::<Vec<(String, String)>>("given", "columns with their values")?;
     let options = cells.iter().flatten().fold(options, |all, (name, value)| all.given(name, value));
     Ok((given.count("n_samples")?.unwrap_or(0), options))
+}
+
+pub fn recommending(keywords: &Keywords<'_>) -> PyResult<RecommendOptions> {
+    let given = Reader(keywords);
+    let options = RecommendOptions::new()
+        .count(given.count::<usize>("n_items")?)
+        .ratings(given.ratings("ratings")?);
+    let users = given.get::<Vec<String>>("users", "ids")?.unwrap_or_default();
+    Ok(users.iter().fold(options, |all, user| all.user(user)))
 }
 
 pub fn guessing(keywords: &Keywords<'_>) -> PyResult<ImputeOptions> {

@@ -7,6 +7,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::job::raise;
+use crate::model::Vector;
 
 #[pyclass(frozen)]
 pub struct Column(harmonium::Column);
@@ -46,6 +47,28 @@ impl Table {
     #[staticmethod]
     fn from_sequences(sequences: Vec<String>) -> PyResult<Self> {
         harmonium::Table::from_sequences(sequences).map(Self).map_err(raise)
+    }
+
+    #[staticmethod]
+    fn from_texts(texts: Vec<String>) -> PyResult<Self> {
+        harmonium::Table::from_texts(texts).map(Self).map_err(raise)
+    }
+
+    fn with_vocabulary(&self, words: Vec<String>) -> PyResult<Self> {
+        self.0.with_vocabulary(words).map(Self).map_err(raise)
+    }
+
+    /// The values, the columns and the rows' starts, as SciPy takes them.
+    fn sparse<'py>(
+        &self,
+        py: Python<'py>,
+    ) -> (Vector<'py, f32>, Vector<'py, u32>, Vector<'py, usize>) {
+        let (starts, columns, values) = internal::sparse_rows(&self.0);
+        (
+            PyArray1::from_vec(py, values),
+            PyArray1::from_vec(py, columns),
+            PyArray1::from_vec(py, starts),
+        )
     }
 
     #[getter]

@@ -40,7 +40,7 @@ fn bad_input_names_its_cause_and_harms_no_file() {
         ("evaluate cut.model rows.csv", 1, "error: cut.model: the model file is cut short"),
         ("evaluate rows.csv model", 1, "error: rows.csv: this is not a model file"),
         ("info absent", 1, "error: absent: "),
-        ("sample model -o out.txt", 2, "use .csv, .npy, .png or .fasta"),
+        ("sample model -o out.doc", 2, "use .csv, .npy, .png, .fasta, .svm or .txt"),
         ("sample model -n 0", 2, "the number of samples must be from 1"),
         ("train rows.csv -o model --hidden 0", 2, "the number of hidden units must be from 1"),
         ("train rows.csv -o model --l2 -1", 2, "the L2 penalty must be"),

@@ -2,6 +2,7 @@
 
 mod faults;
 mod jobs;
+mod sparse;
 mod tables;
 
 use std::fs;

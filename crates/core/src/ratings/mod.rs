@@ -42,6 +42,11 @@ fn for_each_entry(entries: Row<'_>, mut visit: impl FnMut(usize, usize)) {
     entries.for_each_nonzero(|column, number| visit(column, number as usize - 1));
 }
 
+/// `1/√n`.
+fn presence_scale(entries: usize) -> f32 {
+    (entries.max(1) as f32).sqrt().recip()
+}
+
 impl Rater {
     /// Whether no parameter is NaN or absurdly large.
     pub fn is_sound(&self) -> bool {
@@ -52,16 +57,13 @@ impl Rater {
         matrices.into_iter().chain(vectors).all(are_sound)
     }
 
-    /// The hidden inputs that do not depend on the levels of a row's entries.
-    fn presence_inputs(&self, entries: Row<'_>) -> Vec<f32> {
-        let (mut sums, mut count) = (vec![0.0; self.hidden_bias.len()], 0.0f32);
+    /// `Σᵢ Uᵢ` over a row's entries.
+    fn presence_sums(&self, entries: Row<'_>) -> Vec<f32> {
+        let mut sums = vec![0.0; self.hidden_bias.len()];
         for_each_entry(entries, |column, _| {
             vector::add_scaled(&mut sums, 1.0, self.presence_weights.row(column));
-            count += 1.0;
         });
-        let mut inputs = self.hidden_bias.clone();
-        vector::add_scaled(&mut inputs, count.max(1.0).sqrt().recip(), &sums);
-        inputs
+        sums
     }
 
     /// The inputs of a column's levels, when the hidden layer sends it `signal`.
@@ -74,24 +76,31 @@ impl Rater {
         }
     }
 
-    /// For each of `columns`, the probabilities of its levels given the row's other entries, with
-    /// the hidden layer summed out.
+    /// For each of `columns`, the probabilities of its levels given that the row has it, and given
+    /// the row's other entries, with the hidden layer summed out.
     pub fn predict(&self, row: usize, entries: Row<'_>, columns: &[usize]) -> Matrix {
-        let (mut inputs, mut known) = (self.presence_inputs(entries), Vec::new());
+        let (mut rated, mut known) = (self.hidden_bias.clone(), Vec::new());
         for_each_entry(entries, |column, level| {
-            vector::add_scaled(&mut inputs, self.values[level], self.weights.row(column));
+            vector::add_scaled(&mut rated, self.values[level], self.weights.row(column));
             known.push((column, self.values[level]));
         });
-        let (mut all, mut moved) =
-            (Matrix::zeros(columns.len(), self.values.len()), inputs.clone());
-        let as_is = vector::softplus_sum(&inputs);
+        let (presence, mut inputs, mut moved) =
+            (self.presence_sums(entries), rated.clone(), rated.clone());
+        let mut all = Matrix::zeros(columns.len(), self.values.len());
         for (index, &column) in columns.iter().enumerate() {
-            // An entry that is there already must not vouch for itself.
-            let own = known.binary_search_by_key(&column, |it| it.0).map_or(0.0, |at| known[at].1);
+            let own = known.binary_search_by_key(&column, |it| it.0).ok().map(|at| known[at].1);
+            let scale = presence_scale(known.len() + usize::from(own.is_none()));
+            vector::scale_and_add(&presence, scale, &rated, &mut inputs);
+            match own {
+                // An entry that is there already must not vouch for itself.
+                Some(value) => vector::add_scaled(&mut inputs, -value, self.weights.row(column)),
+                None => vector::add_scaled(&mut inputs, scale, self.presence_weights.row(column)),
+            }
+            let without = vector::softplus_sum(&inputs);
             self.level_inputs(row, column, 0.0, all.row_mut(index));
-            for (input, value) in all.row_mut(index).iter_mut().zip(&self.values) {
-                vector::scale_and_add(self.weights.row(column), value - own, &inputs, &mut moved);
-                *input += (vector::softplus_sum(&moved) - as_is) as f32;
+            for (input, &value) in all.row_mut(index).iter_mut().zip(&self.values) {
+                vector::scale_and_add(self.weights.row(column), value, &inputs, &mut moved);
+                *input += (vector::softplus_sum(&moved) - without) as f32;
             }
             vector::softmax(all.row_mut(index));
         }

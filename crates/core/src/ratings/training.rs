@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use harmonium_kernels::{Ascent, Block, Dataset, Matrix, Pool, Row, RowMut, Stream, vector};
 
-use super::{Rater, for_each_entry};
+use super::{Rater, for_each_entry, presence_scale};
 use crate::engine::Update;
 use crate::train::{Course, Halt, Method, Plan, Purpose};
 use crate::units::Layer;
@@ -18,6 +18,8 @@ const ACTIVITY: f32 = 0.5;
 /// The precisions of the normal priors on `b` and `d`, and on `B`, in ratings.
 const BIAS_PRIOR: f32 = 3.0;
 const LEVEL_PRIOR: f32 = 2.0;
+/// The share of the L2 penalty that `U` bears. It is seen through `1/√n`, and so must be larger.
+const PRESENCE_PENALTY: f32 = 0.002;
 
 /// A run of training on ratings.
 pub struct RatingTrainer {
@@ -86,7 +88,9 @@ impl Chain {
         for_each_entry(entries, |column, level| {
             self.entries.push(Entry { column, level, values: [rater.values[level]; 2] })
         });
-        let (start, levels) = (rater.presence_inputs(entries), rater.values.len());
+        let (mut start, levels) = (rater.hidden_bias.clone(), rater.values.len());
+        let presence = rater.presence_sums(entries);
+        vector::add_scaled(&mut start, presence_scale(self.entries.len()), &presence);
         self.differences.resize(self.entries.len() * levels, 0.0);
         let ends = Vec::from_iter((1..=self.entries.len()).map(|entry| entry * levels));
         let (mut inputs, mut state) = (start.clone(), start.clone());
@@ -193,7 +197,7 @@ impl RatingTrainer {
         }
         let ascents = [
             update.ascent,
-            update.ascent,
+            Ascent { l2: PRESENCE_PENALTY * update.ascent.l2, ..update.ascent },
             self.with_prior(update, LEVEL_PRIOR),
             self.with_prior(update, BIAS_PRIOR),
         ];
@@ -217,7 +221,7 @@ impl RatingTrainer {
             for &(chain, at) in &bands[band] {
                 let Entry { column, values: [data, model], .. } = chain.entries[at];
                 let (place, presence) =
-                    (column % BAND, share / (chain.entries.len() as f32).sqrt());
+                    (column % BAND, share * presence_scale(chain.entries.len()));
                 let rows = [&mut *of_weights, &mut *of_presence]
                     .map(|it| &mut it[place * hidden..][..hidden]);
                 let [rows, presence_rows] = rows;

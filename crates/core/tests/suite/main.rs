@@ -1,12 +1,14 @@
 //! The mathematics against brute force in `f64`, on machines small enough to enumerate.
 
 mod brute;
+mod counts;
 mod formulas;
 mod gaps;
 mod gradient;
 mod likelihood;
 mod mixed;
 mod mixed_brute;
+mod ratings;
 mod sampling;
 mod theory;
 mod training;

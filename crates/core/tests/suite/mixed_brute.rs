@@ -126,6 +126,7 @@ impl Mixed {
         let (mut rows, mut volume) = (vec![row.to_vec()], 1.0);
         for (kind, cell) in self.layout.cells().filter(|(_, cell)| row[cell.start].is_nan()) {
             let values: Vec<Vec<f64>> = match kind {
+                Kind::Counts => unreachable!("documents have their own tests"),
                 Kind::Bernoulli => vec![vec![0.0], vec![1.0]],
                 Kind::Gaussian => (-REACH..=REACH).map(|at| vec![f64::from(at) * STEP]).collect(),
                 Kind::Categorical => cell

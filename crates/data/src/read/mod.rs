@@ -21,7 +21,7 @@ pub use documents::{from_texts, read_vocabulary};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 pub use fasta::from_sequences;
 use flate2::read::MultiGzDecoder;
-pub use ratings::{ratings_from_path, read_titles};
+pub use ratings::{rating_columns, ratings_from_path, read_titles};
 
 use crate::{Cause, Error, Table};
 

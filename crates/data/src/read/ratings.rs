@@ -101,6 +101,11 @@ impl Columns {
     }
 }
 
+/// Which of these names are those of the user, the item, the rating and the time.
+pub fn rating_columns(names: &[String]) -> [Option<usize>; 4] {
+    Columns::of(&Vec::from_iter(names.iter().map(Cow::from))).0.0
+}
+
 /// A number, or the digits of a date that starts with its year; anything else counts as no time.
 fn time(cell: &str) -> f64 {
     let digits = || {
@@ -166,6 +171,9 @@ pub fn ratings_from_path(path: &Path) -> Result<Ratings, Error> {
                     Cause::Misfit { value: quoted(value), expected: "a rating".to_owned(), advice },
                     columns[2],
                 ));
+            }
+            Some((_, Cell::Number(value))) if (value as f32).is_infinite() => {
+                return Err(fault(Cause::Infinite, columns[2]));
             }
             rating => all
                 .values

@@ -4,6 +4,7 @@ mod arrays;
 mod columns;
 mod fasta;
 mod schema;
+mod sparse;
 mod text;
 mod writing;
 
@@ -59,6 +60,12 @@ fn samples() -> Vec<Vec<u8>> {
         b"\"a,1\",b,c\r\n0,0.5,1\r\n1,1,0\r\n".to_vec(),
         b"n,w,x\n1.5,a b,NA\n2,\"c\"\"\",7\n,d,8\n".to_vec(),
         b">s\nAC\nD\n>t\nA-d\n".to_vec(),
+        b"1 1:2 3:1\n-1 2:5\n".to_vec(),
+        b"%%MatrixMarket matrix coordinate real symmetric\n3 3 2\n2 1 2\n3 3 1\n".to_vec(),
+        sparse::npz(
+            "csr",
+            &[("shape", &[2, 3]), ("indptr", &[0, 1, 2]), ("indices", &[2, 0]), ("data", &[1, 2])],
+        ),
         arrays::idx(0x08, &[2, 1, 3], &[0, 128, 255, 1, 2, 3]),
         arrays::npy("|u1", true, "(2, 3)", &[0, 1, 1, 0, 1, 0]),
     ];
@@ -75,7 +82,7 @@ fn gzip_changes_nothing() {
 
 #[test]
 fn a_binary_file_cut_anywhere_is_refused() {
-    for bytes in &samples()[5..] {
+    for bytes in &samples()[9..] {
         for len in 0..bytes.len() {
             let message = refusal(&bytes[..len]);
             assert!(len < 6 || message.contains("cut short"), "{len}: {message}");

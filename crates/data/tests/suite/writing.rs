@@ -52,7 +52,7 @@ fn bad_destinations_are_found_beforehand() {
     let folder = tempfile::tempdir().unwrap();
     let refused = |name| write::check_path(&folder.path().join(name)).unwrap_err().to_string();
     assert_says(&refused("absent/out.csv"), "absent does not exist");
-    assert_says(&refused("out.txt"), "use .csv, .npy, .png or .fasta");
+    assert_says(&refused("out.doc"), "use .csv, .npy, .png, .fasta, .svm or .txt");
     assert_says(&refused("."), "this is a folder");
 }
 

@@ -56,8 +56,14 @@ impl<'a> Profile<'a> {
 
     /// The work of a sweep of 100 chains. Real units have no fixed point, and no sums by flips.
     pub fn sweep_cost(&self, hidden: usize) -> f64 {
-        sweep_cost((self.layout.units(), hidden), 100) as f64
-            * if self.layout.has(Kind::Gaussian) { 6.0 } else { 1.0 }
+        let factor = if self.layout.has(Kind::Gaussian) {
+            6.0
+        } else if self.are_counts() {
+            3.0
+        } else {
+            1.0
+        };
+        factor * sweep_cost((self.layout.units(), hidden), 100) as f64
     }
 
     /// The sweeps that the data is worth: more as it holds more, up to a limit.
@@ -65,7 +71,11 @@ impl<'a> Profile<'a> {
         // Mixed tables need more help from trials, which the higher floor makes room for.
         let wants_trials = !self.is_binary() && self.valid_rows >= FEWEST_VALID_ROWS;
         let least = if wants_trials { 260_000.0 } else { 30_000.0 };
-        let worth = (700.0 * ((self.rows * self.columns) as f64).sqrt()).max(least);
+        let worth = match self.are_counts() {
+            // About 30 epochs.
+            true => (7.0 * self.rows as f64).max(24_000.0),
+            false => (700.0 * ((self.rows * self.columns) as f64).sqrt()).max(least),
+        };
         worth.min(MOST_WORK / self.sweep_cost(hidden))
     }
 }
@@ -122,6 +132,10 @@ pub(super) fn choose(options: &TrainOptions, profile: &Profile<'_>, sweeps: f64)
     let gibbs_steps = match method {
         Method::Exact => 0,
         Method::Jump => options.gibbs_steps.unwrap_or(4),
+        // With few sweeps, CD grows topics that no document has and that swallow the probability.
+        _ if profile.are_counts() => {
+            options.gibbs_steps.unwrap_or((sweeps / 600.0).clamp(5.0, 20.0) as usize)
+        }
         _ if method.is_tempered() => options.gibbs_steps.unwrap_or(1),
         _ => {
             options.gibbs_steps.unwrap_or((sweeps.sqrt() / 60.0).round().clamp(1.0, 30.0) as usize)
@@ -202,7 +216,9 @@ pub(super) fn update_cost(settings: &Settings, layout: &Layout) -> f64 {
 
 fn learning_rate(settings: &Settings, profile: &Profile<'_>) -> f64 {
     match settings.optimizer {
-        Optimizer::Adam if profile.are_counts() => return 0.01,
+        Optimizer::Adam if profile.are_counts() => {
+            return (0.15 / (settings.hidden as f64).sqrt()).min(0.02);
+        }
         Optimizer::Adam if profile.is_binary() => return 0.005,
         // Adam moves each weight by about its rate, and a hidden unit's input by the sum of those.
         Optimizer::Adam => {
@@ -223,7 +239,13 @@ fn learning_rate(settings: &Settings, profile: &Profile<'_>) -> f64 {
 
 /// A fixed prior on the weights counts for less against more rows. The floor keeps chains mixing.
 pub(super) fn l2(profile: &Profile<'_>) -> f64 {
-    let (prior, floor) = if profile.is_binary() { (3.0, 2e-4) } else { (1.5, 5e-5) };
+    let (prior, floor) = if profile.is_binary() {
+        (3.0, 2e-4)
+    } else if profile.are_counts() {
+        (10.0, 2e-4)
+    } else {
+        (1.5, 5e-5)
+    };
     two_digits((prior / profile.rows as f64).clamp(floor, 0.01))
 }
 

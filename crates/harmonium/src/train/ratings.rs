@@ -215,8 +215,8 @@ struct Choice {
 }
 
 const USUAL: Choice = Choice { per: Per::Item, priors: [RATING_PRIOR, RANKING_PRIOR] };
-const RATING_PRIOR: f64 = 10.0;
-const RANKING_PRIOR: f64 = 16.0;
+const RATING_PRIOR: f64 = 70.0;
+const RANKING_PRIOR: f64 = 20.0;
 
 impl Run<'_> {
     fn recommender(
@@ -312,7 +312,7 @@ impl Run<'_> {
         let settings = resolve(
             self.options,
             &data,
-            Usual { hidden: 64, batch_size, updates, learning_rate: 0.01, prior },
+            Usual { hidden: 96, batch_size, updates, learning_rate: 0.03, prior },
         )?;
         let first =
             Rater::initial(&data, self.history.standard_levels(), settings.hidden, settings.seed);
@@ -341,7 +341,10 @@ impl Run<'_> {
             hidden: (users.min(units) / 2).clamp(8, 200),
             batch_size: 100,
             updates,
-            learning_rate: 0.03,
+            // Adam takes full steps on rare items too, which a user with few others cannot outweigh.
+            learning_rate: two_digits(
+                (3e-4 * history.count() as f64 / users as f64).clamp(0.003, 0.03),
+            ),
             prior,
         };
         let settings =

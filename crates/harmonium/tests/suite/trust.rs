@@ -63,7 +63,9 @@ fn a_model_that_fools_annealing_gets_the_warning() {
         (two_modes(40), Table::from_values(40, &[[0.0; 40], [1.0; 40]].concat()).unwrap());
     let exact = model.evaluate(&rows, &LikelihoodOptions::new()).unwrap();
     let fooled = model.evaluate(&rows, &LikelihoodOptions::new().ais_steps(200)).unwrap();
-    assert!(fooled.log_likelihood > exact.log_likelihood + 0.5 && fooled.log_z_stderr < 0.1);
+    assert!(
+        fooled.log_likelihood > exact.log_likelihood + 0.5 && fooled.log_z_stderr.unwrap() < 0.1
+    );
     assert!(!fooled.is_settled && fooled.reverse_log_likelihood.unwrap() < exact.log_likelihood);
     assert_warned(&fooled.warnings, "do not agree");
 }

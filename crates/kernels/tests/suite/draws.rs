@@ -51,6 +51,21 @@ proptest! {
     }
 
     #[test]
+    fn multinomial_counts_follow_the_softmax(len in awkward_size(), spread in prop_oneof![Just(1f32), Just(50.0)], seed: u64) {
+        let (inputs, draws) = (normal_matrix(1, len, spread, Stream::new(seed)).into_values(), 20_003);
+        let (mut multinomial, mut counts) = (vector::Multinomial::default(), vec![0.0; len]);
+        let log_total = inputs.iter().map(|&x| f64::from(x).exp()).sum::<f64>().ln();
+        assert_near(multinomial.set(&inputs), log_total, 1e-4);
+        multinomial.draw(draws, 1.0, Stream::new(seed).child(1));
+        multinomial.take().for_each_nonzero(|at, count| counts[at] = f64::from(count));
+        assert_eq!((counts.iter().sum::<f64>(), multinomial.take().nonzeros()), (draws as f64, 0));
+        for (count, input) in counts.into_iter().zip(inputs) {
+            let mean = draws as f64 * (f64::from(input) - log_total).exp();
+            assert_near(count, mean, 5.0 * mean.sqrt() + if mean < 1e-6 { 0.5 } else { 4.0 });
+        }
+    }
+
+    #[test]
     fn dot_products_match_their_twin(len in awkward_size(), seed: u64) {
         let pair = normal_matrix(2, len, 1.0, Stream::new(seed));
         let expected: f64 = pair.row(0).iter().zip(pair.row(1)).map(|(&a, &b)| f64::from(a) * f64::from(b)).sum();
