@@ -24,6 +24,7 @@ pub(super) const FEWEST_VALID_ROWS: usize = 30;
 pub(super) const ENUMERABLE: usize = 20;
 /// With more columns, few jumps are accepted.
 const MOST_JUMPING_COLUMNS: usize = 100;
+const MOST_CONTRASTIVE_TOPICS: usize = 64;
 
 /// What the rules need to know of the training rows.
 #[derive(Clone, Copy, Debug)]
@@ -105,19 +106,17 @@ fn spread(data: &Batch) -> f64 {
 pub(super) fn choose(options: &TrainOptions, profile: &Profile<'_>, sweeps: f64) -> Settings {
     let (rows, hidden) = (profile.rows, hidden(options, profile));
     // Tables and protein families come in clusters, whose shares plain chains let swing.
-    let usual = if !profile.is_binary() && profile.columns <= MOST_JUMPING_COLUMNS {
-        Method::Jump
-    } else {
-        Method::Pcd
-    };
-    // A chain that keeps its topics while its length changes is at home in neither model.
-    let method = options.method.unwrap_or(if profile.are_counts() && options.chains.is_none() {
-        Method::Cd
-    } else if profile.are_counts() {
-        Method::Pcd
-    } else {
-        usual
-    });
+    let usual =
+        if !profile.is_binary() && !profile.are_counts() && profile.columns <= MOST_JUMPING_COLUMNS
+        {
+            Method::Jump
+        } else {
+            Method::Pcd
+        };
+    // CD gives few topics better features, but lets many of them combine into modes without documents.
+    let prefers_cd =
+        profile.are_counts() && hidden <= MOST_CONTRASTIVE_TOPICS && options.chains.is_none();
+    let method = options.method.unwrap_or(if prefers_cd { Method::Cd } else { usual });
     let asked_batch_size =
         options.batch_size.unwrap_or(if method == Method::Exact { 1000 } else { 100 });
     let batch_size = asked_batch_size.clamp(1, rows);
@@ -242,7 +241,7 @@ pub(super) fn l2(profile: &Profile<'_>) -> f64 {
     let (prior, floor) = if profile.is_binary() {
         (3.0, 2e-4)
     } else if profile.are_counts() {
-        (10.0, 2e-4)
+        (12.0, 2e-4)
     } else {
         (1.5, 5e-5)
     };
