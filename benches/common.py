@@ -19,6 +19,7 @@ Floats = NDArray[np.float32]
 DATA = Path(os.environ["HARMONIUM_DATA"])
 COMMAND = Path(__file__).parent.parent / "target" / "release" / "harmonium"
 GREY_MNIST = DATA / "mnist" / "train-images-idx3-ubyte.gz"
+MNIST_LABELS = DATA / "mnist" / "train-labels-idx1-ubyte.gz"
 FREY_FACES = DATA / "frey-faces" / "frey-images-idx3-ubyte.gz"
 NEWS = DATA / "20news"
 PROTEINS = DATA / "protein" / "WW.fasta.gz"
@@ -40,6 +41,10 @@ def grey_images(path: Path, pixels: int) -> Floats:
 
 def grey_mnist() -> Floats:
     return grey_images(GREY_MNIST, 784)
+
+
+def mnist_labels() -> NDArray[np.uint8]:
+    return np.frombuffer(gzip.decompress(MNIST_LABELS.read_bytes()), np.uint8, offset=8)
 
 
 def one_hot(fasta: bytes) -> Floats:

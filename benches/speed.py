@@ -19,6 +19,8 @@ import torch_loops
 from common import (
     DATA,
     FREY_FACES,
+    GREY_MNIST,
+    MNIST_LABELS,
     NEWS,
     PROTEINS,
     Floats,
@@ -28,6 +30,7 @@ from common import (
     grey_mnist,
     harmonium,
     harmonium_json,
+    mnist_labels,
     one_hot,
     peak_megabytes,
     run_cases,
@@ -193,6 +196,31 @@ def ratings() -> Iterator[Row]:
     yield from compare("CD-1 update on MovieLens", "ms", timers)
 
 
+def backpropagation() -> Iterator[Row]:
+    stack, updates = scratch("stack"), 1500
+    harmonium(
+        "train",
+        GREY_MNIST,
+        "-o",
+        stack,
+        "--hidden 500,500,2000 --epochs 1 --gibbs-steps 1 --valid 0",
+    )
+    command = (
+        *("finetune", stack, GREY_MNIST, "--labels", MNIST_LABELS, "-o", scratch("tuned")),
+        "--batch-size 128 --learning-rate 0.001 --pretrained-rate 1 --schedule constant "
+        f"--dropout 0 --input-dropout 0 --valid 0 --updates {updates} --threads",
+    )
+    loop = partial(
+        torch_loops.backpropagate, grey_mnist(), mnist_labels(), [784, 500, 500, 2000, 10], 128
+    )
+    threads = best_threads(partial(loop, 30))
+    timers: dict[str, Timer] = {
+        "command": lambda: 1e3 * float(harmonium_json(*command, CORES)["seconds"]) / updates,
+        "PyTorch loop": lambda: 1e3 * seconds(partial(loop, updates), threads) / updates,
+    }
+    yield from compare("backpropagation update", "ms", timers)
+
+
 def drop_in(work: str, load: Callable[[], Floats], **settings: Any) -> Iterator[Row]:
     rows = load()
     timers = {
@@ -266,5 +294,6 @@ if __name__ == "__main__":
             "gaussian": gaussian,
             "counts": counts,
             "ratings": ratings,
+            "backpropagation": backpropagation,
         },
     )

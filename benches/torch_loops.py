@@ -4,7 +4,9 @@ Nothing is allocated inside a loop, products are stacked where they can be, and 
 NumPy's SFC64, which fills a tensor faster than PyTorch's own generator does.
 """
 
+import itertools
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import torch
@@ -177,6 +179,32 @@ def train_ratings(levels: Floats, recipe: tuple[int, int, float, int], batch: in
             column_bias.index_add_(0, places, errors, alpha=step)
             row_bias.index_add_(0, chosen[rows], errors, alpha=step)
         return np.asarray(weights.numpy())
+
+
+def backpropagate(rows: Floats, labels: Any, sizes: list[int], batch: int, updates: int) -> None:
+    """Logistic layers and a softmax, by hand and without autograd, with PyTorch's fused Adam."""
+    with torch.no_grad():
+        data, targets = torch.from_numpy(rows), torch.eye(sizes[-1])[torch.tensor(labels).long()]
+        weights = [0.05 * torch.randn(shape) for shape in itertools.pairwise(sizes)]
+        biases = [torch.zeros(size) for size in sizes[1:]]
+        for parameter in weights + biases:
+            parameter.grad = torch.zeros_like(parameter)
+        optimizer = torch.optim.Adam(weights + biases, lr=0.001, fused=True)
+        values, errors = ([torch.empty(batch, size) for size in sizes] for _ in range(2))
+        for chosen in torch.randint(len(data), (updates, batch)):
+            torch.index_select(data, 0, chosen, out=values[0])
+            for at, (weight, bias) in enumerate(zip(weights, biases, strict=True), 1):
+                torch.addmm(bias, values[at - 1], weight, out=values[at])
+                if at < len(weights):
+                    values[at].sigmoid_()
+            torch.sub(values[-1].softmax(1), targets[chosen], out=errors[-1]).div_(batch)
+            for at in reversed(range(len(weights))):
+                torch.mm(values[at].T, errors[at + 1], out=weights[at].grad)
+                torch.sum(errors[at + 1], 0, out=biases[at].grad)
+                if at > 0:
+                    torch.mm(errors[at + 1], weights[at].T, out=errors[at])
+                    torch.ops.aten.sigmoid_backward(errors[at], values[at], grad_input=errors[at])
+            optimizer.step()
 
 
 class Chains:

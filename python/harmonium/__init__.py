@@ -3,7 +3,8 @@
 `BernoulliRBM` replaces scikit-learn's class of that name. `RBM` chooses its own settings, and gives
 likelihoods and samples as well as features, of tables with words and gaps too. `RBMImputer` and
 `RBMClassifier` are such a model as a step of a pipeline. `ReplicatedSoftmax` models documents, and
-`RBMRecommender` ratings.
+`RBMRecommender` ratings. `DBN` is a stack of machines, which `DBNClassifier`, `DBNRegressor` and
+`DeepAutoencoder` fine-tune.
 """
 
 import importlib
@@ -13,17 +14,24 @@ from harmonium._job import HarmoniumWarning
 from harmonium._native import VERSION as __version__
 
 if TYPE_CHECKING:
+    from harmonium._autoencoder import DeepAutoencoder
     from harmonium._bernoulli import BernoulliRBM
     from harmonium._classifier import RBMClassifier
+    from harmonium._dbn import DBN
     from harmonium._documents import ReplicatedSoftmax
     from harmonium._imputer import RBMImputer
     from harmonium._load import load
     from harmonium._rbm import RBM
     from harmonium._recommender import RBMRecommender
+    from harmonium._supervised import DBNClassifier, DBNRegressor
 
 __all__ = [
+    "DBN",
     "RBM",
     "BernoulliRBM",
+    "DBNClassifier",
+    "DBNRegressor",
+    "DeepAutoencoder",
     "HarmoniumWarning",
     "RBMClassifier",
     "RBMImputer",
@@ -36,6 +44,10 @@ __all__ = [
 # Importing scikit-learn takes a second, which the `harmonium` command should not wait for.
 _MODULES = {
     "BernoulliRBM": "_bernoulli",
+    "DBN": "_dbn",
+    "DBNClassifier": "_supervised",
+    "DBNRegressor": "_supervised",
+    "DeepAutoencoder": "_autoencoder",
     "RBM": "_rbm",
     "RBMClassifier": "_classifier",
     "RBMImputer": "_imputer",

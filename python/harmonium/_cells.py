@@ -83,6 +83,23 @@ def typed(cells: Sequence[Any] | NDArray[Any], like: Any = None) -> Any:
     return numbers.astype(np.int64) if are_whole and is_integer else numbers
 
 
+def as_rows_like(rows: _native.Table, kind: str, is_named: bool, dtypes: dict[str, Any]) -> Any:
+    """Strings for sequences; a DataFrame if the columns have names; otherwise an array."""
+    has_pandas = is_named and importlib.util.find_spec("pandas")
+    if not has_pandas and (array := rows.packed()) is not None:
+        return array
+    cells = [rows.column(at) for at in range(rows.columns)]
+    if kind == "sequences" and not has_pandas:
+        return ["".join(it or "?" for it in letters) for letters in zip(*cells, strict=True)]
+    if not has_pandas:
+        return np.column_stack([typed(column) for column in cells])
+    import pandas
+
+    names = rows.names or []
+    columns = [typed(it, dtypes.get(name)) for name, it in zip(names, cells, strict=True)]
+    return pandas.DataFrame(dict(enumerate(columns))).set_axis(names, axis="columns")
+
+
 def _is_plain_number(cell: object) -> bool:
     if not isinstance(cell, str):
         return cell is None or isinstance(cell, Real)

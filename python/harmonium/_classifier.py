@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, column_or_1d
+from sklearn.utils.validation import check_is_fitted
 
 from harmonium import _native
 from harmonium._base import Options
 from harmonium._input import read_rows, weighted
+from harmonium._labels import classes_of, distinct_labels
 from harmonium._rbm import RBM
 
 
@@ -46,16 +46,11 @@ class RBMClassifier(ClassifierMixin, Options):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> RBMClassifier:
         """Train on the rows `X` and their labels `y`."""
         self.__dict__.pop("rbm_", None)
-        if y is None:
-            raise ValueError("RBMClassifier requires y to be passed, but the target y is None")
         if self.valid is not None and not isinstance(self.valid, Real):
             raise ValueError("valid must be a share of the rows, which have the labels")
-        rows, labels = read_rows(self, X, reset=True), column_or_1d(y, warn=True)
-        if labels.dtype.kind == "f" and not np.isfinite(labels).all():
-            raise ValueError("y contains NaN or infinity")
-        check_classification_targets(labels)
-        self.classes_, codes = np.unique(labels, return_inverse=True)
-        self._labels = _distinct_labels(self.classes_)
+        rows = read_rows(self, X, reset=True)
+        self.classes_, codes = classes_of(self, y)
+        self._labels = distinct_labels(self.classes_)
         self._target = _free_name(getattr(y, "name", None), rows.names or [])
         column = _native.Column.categories(self._labels, codes.astype(np.int64))
         rbm = RBM(**self.get_params(deep=False))
@@ -90,14 +85,6 @@ class RBMClassifier(ClassifierMixin, Options):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
-
-
-def _distinct_labels(classes: NDArray[Any]) -> list[str]:
-    """The classes as text, unless the library would take two of them for one, as `1` and `yes`."""
-    labels = [str(label) for label in classes]
-    if _native.are_distinct_categories(labels):
-        return labels
-    return [f"{index}: {label}".strip() for index, label in enumerate(labels)]
 
 
 def _free_name(wanted: object, taken: list[str]) -> str:

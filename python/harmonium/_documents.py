@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+import json
+from collections.abc import Callable, Iterable, Mapping
 from numbers import Integral
 from os import PathLike
 from typing import Any
@@ -13,10 +14,11 @@ import scipy.sparse
 from harmonium import _native
 from harmonium._base import RandomState
 from harmonium._input import is_sequences
-from harmonium._trainable import TrainableRBM
+from harmonium._quantities import SingleRBM
+from harmonium._trainable import StreamingRBM
 
 
-class ReplicatedSoftmax(TrainableRBM):
+class ReplicatedSoftmax(StreamingRBM, SingleRBM):
     """A topic model of word counts, as `CountVectorizer` gives them, or of a list of texts.
 
     `transform` gives the topics' activities. Likelihoods are those of a document's sequence of
@@ -28,7 +30,7 @@ class ReplicatedSoftmax(TrainableRBM):
         The number of hidden units.
     log_counts : bool, default=False
         Take `round(log(1 + count))`, so that a repeated word does not rule its document.
-    vocabulary : list of str, optional
+    vocabulary : list of str, or dict of their columns, optional
         The words that the columns count; for texts, the words to keep.
     vocabulary_size : int, optional
         How many words of texts to keep, by default 5,000.
@@ -96,7 +98,7 @@ class ReplicatedSoftmax(TrainableRBM):
             return topics
         if len(vocabulary) != len(self.columns_):
             raise ValueError(f"there are {len(vocabulary)} words for {len(self.columns_)} columns")
-        words = {it["name"]: str(word) for it, word in zip(self.columns_, vocabulary, strict=True)}
+        words = dict(zip((it["name"] for it in self.columns_), _listed(vocabulary), strict=True))
         return [[words[name] for name in topic] for topic in topics]
 
     def perplexity(self, X: Any) -> float:
@@ -125,21 +127,21 @@ class ReplicatedSoftmax(TrainableRBM):
             return self._worded(super()._training_table(X))
         for name in ("n_features_in_", "feature_names_in_"):
             self.__dict__.pop(name, None)
-        return self._worded(_native.Table.from_texts(list(X)))
+        return self._worded(_counted(X))
 
     def _validation_table(self) -> _native.Table:
         if is_sequences(self.valid):
-            return _native.Table.from_texts(list(self.valid))
+            return _counted(self.valid)
         return super()._validation_table()
 
     def _worded(self, table: _native.Table) -> _native.Table:
         if self.vocabulary is None:
             return table
-        return table.with_vocabulary([str(word) for word in self.vocabulary])
+        return table.with_vocabulary(_listed(self.vocabulary))
 
     def _table(self, X: Any) -> _native.Table:
         self._fitted()
-        return _native.Table.from_texts(list(X)) if is_sequences(X) else super()._table(X)
+        return _counted(X) if is_sequences(X) else super()._table(X)
 
     def _needed_columns(self, target: str | None = None) -> list[str]:
         return []
@@ -147,6 +149,7 @@ class ReplicatedSoftmax(TrainableRBM):
     def _take_columns(self) -> ReplicatedSoftmax:
         # A vocabulary names the columns of matrices, which have no names to hold against it.
         self.n_features_in_, self._dtypes = len(self.columns_), {}
+        self.log_counts = json.loads(self._model.info())["log_counts"]
         return self
 
     def _result(self, rows: _native.Table) -> Any:
@@ -158,3 +161,15 @@ class ReplicatedSoftmax(TrainableRBM):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan, tags.input_tags.positive_only = False, True
         return tags
+
+
+def _listed(vocabulary: Iterable[Any]) -> list[str]:
+    """The words in the order of their columns, which a `vocabulary_` gives as its values."""
+    if isinstance(vocabulary, Mapping):
+        vocabulary = sorted(vocabulary, key=vocabulary.__getitem__)
+    return [str(word) for word in vocabulary]
+
+
+def _counted(texts: Iterable[Any]) -> _native.Table:
+    """A missing text is an empty one."""
+    return _native.Table.from_texts([it if isinstance(it, str) else "" for it in texts])

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import importlib.util
 import json
 from collections.abc import Callable, Mapping
-from numbers import Integral
 from os import PathLike
 from typing import Any, TypeAlias, TypeVar
 
@@ -15,7 +13,7 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from harmonium import _native
 from harmonium._base import Options, RandomState
-from harmonium._cells import typed
+from harmonium._cells import as_rows_like
 from harmonium._input import checked, name_of, read_rows, to_seed, to_table, weighted
 from harmonium._job import warn
 
@@ -24,7 +22,7 @@ _Result = TypeVar("_Result")
 
 
 class FittedRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Options):
-    """The methods of `RBM` that need a model, whichever way it was got.
+    """The methods that need a model, of one layer or of several, whichever way it was got.
 
     `X` is (n_samples, n_features) and `H` is (n_samples, n_components), as an array, a sparse
     matrix, a DataFrame or lists, with NaN or None for a gap. Sequences are a list of strings.
@@ -85,47 +83,6 @@ class FittedRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Options):
         cells = [(self._column_name(name), str(value)) for name, value in (given or {}).items()]
         return self._sample(random_state, given=cells, method=method, start_from=start, **keywords)
 
-    def gibbs(self, X: Any, gibbs_steps: int = 1, *, random_state: RandomState = None) -> Any:
-        """Where each row is after so many sweeps of block Gibbs sampling."""
-        start = self._table(X)
-        return self._sample(
-            random_state, start_from=start, n_samples=start.rows, gibbs_steps=gibbs_steps
-        )
-
-    def sample_hidden(self, X: Any, *, random_state: RandomState = None) -> Floats:
-        """A draw from `p(h | v)` for each row."""
-        return self._of_rows(_native.Model.sample_hidden, X, self._seed(random_state))
-
-    def sample_visible(self, H: Any, *, random_state: RandomState = None) -> Any:
-        """A draw from `p(v | h)` for each row."""
-        seed = self._seed(random_state)
-        with self._running() as job:
-            return self._result(self._model.sample_visible(job, to_table(checked(H)), seed))
-
-    def energy(self, X: Any, H: Any) -> Floats:
-        """`E(v, h) = −b·v − c·h − vᵀWh` for each pair of rows."""
-        return self._of_rows(_native.Model.energy, X, to_table(checked(H)))
-
-    def free_energy(self, X: Any) -> Floats:
-        """`F(v)` for each row, which is `expected_energy − entropy`."""
-        return self._of_rows(_native.Model.free_energy, X)
-
-    def expected_energy(self, X: Any) -> Floats:
-        """The mean of `E(v, h)` under `p(h | v)`, for each row."""
-        return self._of_rows(_native.Model.expected_energy, X)
-
-    def entropy(self, X: Any) -> Floats:
-        """The entropy of `p(h | v)`, for each row."""
-        return self._of_rows(_native.Model.entropy, X)
-
-    def expert_shares(self, X: Any) -> Floats:
-        """Each hidden unit's vote on each row. With `b·v` they add up to `−F(v)`."""
-        return self._of_rows(_native.Model.expert_shares, X)
-
-    def pseudo_log_likelihood(self, X: Any) -> Floats:
-        """`Σᵢ log p(vᵢ | the rest)` for each row. It is usually far above the likelihood."""
-        return self._of_rows(_native.Model.pseudo_log_likelihood, X, {})
-
     def score_samples(self, X: Any) -> Floats:
         """`log p(the known cells)` for each row, in nats. Probabilities are binarised first."""
         return self._of_rows(_native.Model.log_likelihood, X, {})
@@ -133,21 +90,6 @@ class FittedRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Options):
     def score(self, X: Any, y: object = None, sample_weight: Any = None) -> float:
         """The mean log-likelihood, by which a search compares models."""
         return float(np.average(self.score_samples(X), weights=sample_weight))
-
-    def log_z(
-        self,
-        *,
-        ais_chains: int | None = None,
-        ais_steps: int | None = None,
-        random_state: RandomState = None,
-    ) -> float:
-        """The log of the partition function. `evaluate` gives its error and method.
-
-        It is worked out once and kept. The arguments ask for a fresh estimate by AIS.
-        """
-        with self._running() as job:
-            found = self._fitted().log_z(job, _annealing(ais_chains, ais_steps, random_state))
-        return float(json.loads(found)["value"])
 
     def evaluate(
         self,
@@ -159,7 +101,7 @@ class FittedRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Options):
         random_state: RandomState = None,
     ) -> dict[str, Any]:
         """The model's and the baseline's figures, with the keys of `harmonium evaluate --json`."""
-        keywords = _annealing(ais_chains, ais_steps, random_state)
+        keywords = annealing(ais_chains, ais_steps, random_state)
         rows = weighted(self._table(X), sample_weight)
         with self._running() as job:
             result: dict[str, Any] = json.loads(self._model.evaluate(job, rows, keywords))
@@ -167,53 +109,19 @@ class FittedRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Options):
             warn(warning)
         return result
 
-    def cd_bias(self, X: Any, gibbs_steps: int = 1) -> dict[str, Any]:
-        """How CD-k differs from the gradient on binary rows, exactly, for up to 24 units in all.
-
-        `gradient`, the `expectation` of CD-k and its `bias` are vectors over the weights (feature
-        by feature), the visible biases and the hidden biases. No entry of `bias` exceeds `bound`
-        in size (Fischer and Igel 2012).
-        """
-        if not isinstance(gibbs_steps, Integral) or not 0 <= gibbs_steps < 2**32:
-            raise ValueError(f"gibbs_steps must be a whole number from 0, not {gibbs_steps!r}")
-        found = json.loads(self._of_rows(_native.Model.cd_bias, X, gibbs_steps))
-        return {key: it if key == "bound" else np.array(it) for key, it in found.items()}
-
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model file, which `harmonium.load` and the command line open."""
         self._fitted().save(path)
 
-    @property
-    def components_(self) -> NDArray[np.float32]:
-        """A read-only copy of the weights, of shape (n_components, n_units)."""
-        return self._parameter(0).reshape(-1, self._n_features_out).T
-
-    @property
-    def intercept_visible_(self) -> NDArray[np.float32]:
-        """A read-only copy of the visible biases."""
-        return self._parameter(1)
-
-    @property
-    def intercept_hidden_(self) -> NDArray[np.float32]:
-        """A read-only copy of the hidden biases."""
-        return self._parameter(2)
-
-    @property
-    def log_sigma_(self) -> NDArray[np.float32] | None:
-        """A read-only copy of `log σ` of the visible units, if some are Gaussian."""
-        values = self._parameter(3)
-        return values if len(values) else None
+    def export(self, path: str | PathLike[str]) -> None:
+        """Write `transform` as an ONNX file, for complete rows of numbers."""
+        self._fitted().export(path)
 
     @property
     def columns_(self) -> list[dict[str, Any]]:
         """How each column is modelled."""
         columns: list[dict[str, Any]] = json.loads(self._fitted().columns())
         return columns
-
-    def _parameter(self, index: int) -> NDArray[np.float32]:
-        values = self._fitted().parameters()[index]
-        values.flags.writeable = False
-        return values
 
     def _fitted(self) -> _native.Model:
         self._require_fitted()
@@ -248,22 +156,9 @@ class FittedRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Options):
             return self._result(self._model.sample(job, keywords))
 
     def _result(self, rows: _native.Table) -> Any:
-        """Strings for sequences; a DataFrame if the columns have names; otherwise an array."""
-        has_pandas = hasattr(self, "feature_names_in_") and importlib.util.find_spec("pandas")
-        if not has_pandas and (array := rows.packed()) is not None:
-            return array
-        cells = [rows.column(at) for at in range(rows.columns)]
-        if self.kind_ == "sequences" and not has_pandas:
-            return ["".join(it or "?" for it in letters) for letters in zip(*cells, strict=True)]
-        if not has_pandas:
-            return np.column_stack([typed(column) for column in cells])
-        import pandas
-
-        names = rows.names or []
-        columns = [typed(it, self._dtypes.get(name)) for name, it in zip(names, cells, strict=True)]
-        return pandas.DataFrame(dict(enumerate(columns))).set_axis(names, axis="columns")
+        return as_rows_like(rows, self.kind_, hasattr(self, "feature_names_in_"), self._dtypes)
 
 
-def _annealing(chains: int | None, steps: int | None, random_state: RandomState) -> dict[str, Any]:
+def annealing(chains: int | None, steps: int | None, random_state: RandomState) -> dict[str, Any]:
     seed = None if random_state is None else to_seed(random_state)
     return {"ais_chains": chains, "ais_steps": steps, "seed": seed}

@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 from harmonium import _native
 from harmonium._cells import columns_of, is_frame, is_pandas
 
+# These tell which column is which.
+_FIRST_ROWS = 50
+
 
 def read_ratings(X: Any, y: Any = None) -> _native.Ratings:
     """The pairs of `X`, with the ratings of `y` if there are any, or else its own."""
@@ -20,10 +23,7 @@ def read_ratings(X: Any, y: Any = None) -> _native.Ratings:
         _numbered(users, "user"),
         _numbered(items, "item"),
         None if values is None else np.ascontiguousarray(values, np.float32).reshape(-1),
-        # Only their order matters.
-        None
-        if times is None
-        else np.unique(np.asarray(times), return_inverse=True)[1].astype(float),
+        _in_order(times),
     )
 
 
@@ -33,14 +33,25 @@ def rating_columns(X: Any) -> list[Any]:
         entries = X.tocoo()
         return [entries.row, entries.col, entries.data, None]
     rows: Any = X if is_frame(X) or isinstance(X, np.ndarray) else np.array(X, dtype=object)
-    if len(rows.shape) != 2 or rows.shape[1] < 2 or (rows.shape[1] > 4 and not is_frame(X)):
-        raise ValueError(
-            f"each row must have a user, an item, and perhaps a rating and a time, but the shape "
-            f"is {rows.shape}; a matrix of users × items must be a sparse one"
-        )
-    names = [str(name) for name in rows.columns] if is_frame(rows) else [""] * rows.shape[1]
-    columns = columns_of(rows)
-    return [None if at is None else columns[at] for at in _native.rating_columns(names)]
+    if len(rows.shape) != 2 or 0 in rows.shape:
+        raise ValueError(f"ratings must be rows of a user and an item, not of shape {rows.shape}")
+    columns, names = columns_of(rows), [str(it) for it in rows.columns] if is_frame(rows) else None
+    first = [[str(it) for it in cells[:_FIRST_ROWS]] for cells in columns]
+    roles = _native.rating_columns(names, [list(row) for row in zip(*first, strict=True)])
+    return [None if at is None else columns[at] for at in roles]
+
+
+def _in_order(times: Any) -> NDArray[np.float64] | None:
+    """Numbers in the order of the times, unless those are strings that are not ISO dates."""
+    if times is None:
+        return None
+    try:
+        if times.dtype.kind not in "iufM":
+            is_text = any(isinstance(it, str) for it in times[:_FIRST_ROWS])
+            times = np.asarray(times, "datetime64[s]" if is_text else float)
+        return np.unique(np.asarray(times), return_inverse=True)[1].astype(float)
+    except (TypeError, ValueError):
+        return None
 
 
 def spelled(id: object) -> str:

@@ -11,10 +11,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from harmonium._gaps import GuessingRBM
 from harmonium._input import to_model
-from harmonium._trainable import TrainableRBM
+from harmonium._quantities import SingleRBM
+from harmonium._trainable import StreamingRBM
 
 
-class RBM(TrainableRBM, GuessingRBM):
+class RBM(StreamingRBM, GuessingRBM, SingleRBM):
     """A restricted Boltzmann machine that needs no tuning, and has a likelihood.
 
     It takes binary data, images, tables of numbers, words and gaps, and aligned sequences.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterable, Mapping
 from numbers import Real
 from os import PathLike
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 
 from harmonium import _native
 from harmonium._base import Estimator, RandomState
-from harmonium._cells import as_frame, typed
+from harmonium._cells import as_frame, columns_of, is_frame
 from harmonium._input import to_seed
 from harmonium._job import warn
 from harmonium._ratings import rating_columns, read_ratings, spelled
@@ -121,7 +122,7 @@ class RBMRecommender(Estimator):
         n_items : int, default=10
         ratings : optional
             What some users, new or known, have rated since training.
-        titles : dict or Series, optional
+        titles : dict, Series, or DataFrame of items and titles, optional
             Adds a column `title`.
         """
         self._require_fitted()
@@ -133,12 +134,14 @@ class RBMRecommender(Estimator):
         with self._running() as job:
             found = self._model.recommend(job, {"users": ids, "n_items": n_items, "ratings": added})
         columns = {
-            "user": typed(found.column(0), self.users_.dtype),
+            "user": _like(found.column(0), self.users_),
             "rank": found.column(1).astype(np.int64),
-            "item": typed(found.column(2), self.items_.dtype),
+            "item": _like(found.column(2), self.items_),
             "score": found.column(3),
         }
         if titles is not None:
+            if is_frame(titles):
+                titles = dict(zip(*columns_of(titles)[:2], strict=True))
             known = {spelled(item): title for item, title in titles.items()}
             columns["title"] = [known.get(item) for item in found.column(2)]
         return as_frame(columns)
@@ -173,7 +176,15 @@ class RBMRecommender(Estimator):
         self._model, self.settings_, self.evaluation_ = model, info["settings"], None
         self.levels_ = np.array(info["levels"])
         self.users_, self.items_ = (
-            typed(ids, np.dtype(object) if isinstance(example, str) else None)
+            np.array(ids, object if isinstance(example, str) or not _are_whole(ids) else np.int64)
             for ids, example in zip(model.ids(), examples, strict=True)
         )
         return self
+
+
+def _are_whole(ids: list[str]) -> bool:
+    return all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", id) for id in ids)
+
+
+def _like(ids: list[str], known: NDArray[Any]) -> NDArray[Any]:
+    return np.array(ids, known.dtype if _are_whole(ids) else object)

@@ -25,7 +25,7 @@ _UPDATES_BETWEEN_LOOKS = 100
 
 
 class TrainableRBM(FittedRBM):
-    """`fit` and `partial_fit`."""
+    """`fit`."""
 
     def fit(self, X: Any, y: object = None, sample_weight: Any = None) -> Self:
         """Train a new model on `X`. After Ctrl-C, the estimator holds the model so far.
@@ -64,29 +64,11 @@ class TrainableRBM(FittedRBM):
             warn(warning)
         return self
 
-    def partial_fit(self, X: Any, y: object = None, sample_weight: Any = None) -> Self:
-        """Go on training, on the next part of a stream of rows.
-
-        Chains and optimiser carry on from the last call, and nothing is held out. By default there
-        is one epoch, at a constant rate that is a quarter of the usual first one. The columns'
-        kinds, scales and categories are those of the first part.
-        """
-        earlier = vars(self).get("_model")
-        rows = weighted(self._table(X) if earlier else self._training_table(X), sample_weight)
-        keywords = self._keywords(rows, {})
-        del keywords["valid"]
-        if not earlier:
-            self._reseed(keywords["seed"])
-        with self._running() as job:
-            run = _native.Training.streaming(job, earlier, rows, keywords)
-            run.advance(_ALL_UPDATES)
-            self._adopt(run.model(with_state=True))
-        return self
-
     @classmethod
     def _around(cls, model: _native.Model, options: dict[str, Any]) -> Self:
         info = json.loads(model.info())
-        rbm = cls(**{"n_components": info["hidden_units"], **options})
+        size = tuple(info["layers"]) if info["upper_layers"] else info["hidden_units"]
+        rbm = cls(**{"n_components": size, **options})
         rbm._reseed(to_seed(rbm.random_state))
         rbm._adopt(model)
         return rbm._take_columns()
@@ -100,9 +82,10 @@ class TrainableRBM(FittedRBM):
         return self
 
     def _advance(self, run: _native.Training, checkpoints: Checkpoints) -> None:
-        settings, is_going = json.loads(run.settings()), True
-        epoch = math.ceil(settings["rows"] / settings["batch_size"])
+        is_going = True
         while is_going:
+            settings = json.loads(run.settings())
+            epoch = math.ceil(settings["rows"] / settings["batch_size"])
             is_going = run.advance(epoch if self.callback else _UPDATES_BETWEEN_LOOKS)
             if self.callback:
                 self._adopt(run.model(with_state=False))
@@ -112,7 +95,7 @@ class TrainableRBM(FittedRBM):
 
     def _adopt(self, model: _native.Model, evaluation: dict[str, Any] | None = None) -> None:
         info = json.loads(model.info())
-        self._model, self._n_features_out = model, info["hidden_units"]
+        self._model, self._n_features_out = model, info["layers"][-1]
         self.settings_: dict[str, Any] | None = info["settings"]
         self.history_: list[dict[str, Any]] = info["learning_curve"]
         self.evaluation_, self.kind_ = evaluation, info["kind"]
@@ -153,3 +136,26 @@ class TrainableRBM(FittedRBM):
         tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+class StreamingRBM(TrainableRBM):
+    """`partial_fit`, which only one machine has."""
+
+    def partial_fit(self, X: Any, y: object = None, sample_weight: Any = None) -> Self:
+        """Go on training, on the next part of a stream of rows.
+
+        Chains and optimiser carry on from the last call, and nothing is held out. By default there
+        is one epoch, at a constant rate that is a quarter of the usual first one. The columns'
+        kinds, scales and categories are those of the first part.
+        """
+        earlier = vars(self).get("_model")
+        rows = weighted(self._table(X) if earlier else self._training_table(X), sample_weight)
+        keywords = self._keywords(rows, {})
+        del keywords["valid"]
+        if not earlier:
+            self._reseed(keywords["seed"])
+        with self._running() as job:
+            run = _native.Training.streaming(job, earlier, rows, keywords)
+            run.advance(_ALL_UPDATES)
+            self._adopt(run.model(with_state=True))
+        return self

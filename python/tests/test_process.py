@@ -4,6 +4,7 @@ import doctest
 import json
 import multiprocessing
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -17,7 +18,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import harmonium
-from harmonium import RBM, BernoulliRBM, RBMClassifier, RBMImputer
+from harmonium import RBM, BernoulliRBM
 
 FOREVER = 10**12
 
@@ -118,14 +119,17 @@ def test_the_commands_exit_status():
     assert [command("info", "absent").returncode, command("info").returncode] == [1, 2]
 
 
-@pytest.mark.parametrize("kind", [RBM, BernoulliRBM, RBMImputer, RBMClassifier])
-def test_docstring_examples(kind):
-    outcome = doctest.testmod(sys.modules[kind.__module__])
+@pytest.mark.parametrize(
+    "name", [it for it in harmonium.__all__ if re.search("RBM|DBN|Soft|Deep", it)]
+)
+def test_docstring_examples(name):
+    outcome = doctest.testmod(sys.modules[getattr(harmonium, name).__module__])
     assert outcome.attempted > 0
     assert outcome.failed == 0
 
 
-def test_the_example_draws_its_picture(tmp_path):
-    example = Path(__file__).parents[2] / "examples" / "contrastive_divergence.py"
+@pytest.mark.parametrize("name", ["contrastive_divergence.py", "deep_digits.py"])
+def test_an_example_draws_its_picture(name, tmp_path):
+    example = Path(__file__).parents[2] / "examples" / name
     subprocess.run([sys.executable, example, tmp_path / "cd.png", "100"], check=True)
     assert (tmp_path / "cd.png").read_bytes().startswith(b"\x89PNG")

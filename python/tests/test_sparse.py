@@ -30,6 +30,7 @@ def test_topics_follow_a_vectorizer_in_a_pipeline():
     assert make_pipeline(*steps).fit(TEXTS[:60], LABELS[:60]).score(TEXTS[60:], LABELS[60:]) == 1
     words = steps[1].top_words(4, vocabulary=steps[0].get_feature_names_out())
     assert sorted(words[0]) in map(sorted, TOPICS)
+    assert steps[1].top_words(4, vocabulary=steps[0].vocabulary_) == words
     assert 4 < steps[1].perplexity(steps[0].transform(TEXTS[60:])) < 5.2
     samples = steps[1].sample(5, length=12)
     assert scipy.sparse.issparse(samples)
@@ -107,6 +108,14 @@ def test_a_sparse_matrix_keeps_its_stored_zeros_and_an_array_its_whole_ids():
     assert_array_equal(first.predict([(0, 2)]), second.predict([(0, 2)]))
 
 
+def test_times_are_no_ratings_and_ids_keep_their_spelling(tmp_path):
+    rows = [(1, "1.1", 1365029107), (1, "1.10", 1365029108), (2, "1.1", 1365029109)]
+    RBMRecommender().fit(rows).save(tmp_path / "m")
+    loaded = harmonium.load(tmp_path / "m")
+    assert (len(loaded.levels_), list(loaded.items_)) == (0, ["1.1", "1.10"])
+    assert loaded.recommend(2)[["user", "item"]].to_numpy().tolist() == [[2, "1.10"]]
+
+
 def test_a_search_tunes_it(ratings):
     search = GridSearchCV(RBMRecommender(8, valid=0, per="user"), {"l2": [0.01, 100]}, cv=KFold(2))
     assert search.fit(ratings[["user", "movie"]], ratings["stars"]).best_params_ == {"l2": 0.01}
@@ -116,6 +125,7 @@ def test_a_search_tunes_it(ratings):
     ("rows", "message"),
     [
         (np.ones((5, 9)), "must be a sparse one"),
+        (pd.DataFrame(np.ones((5, 9))), "must be a sparse one"),
         ([("a", "b", 1), (None, "b", 2)], "row 2: the user is missing"),
         ([("a", "b", np.inf)], "rating 1 is infinite"),
     ],

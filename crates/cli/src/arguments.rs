@@ -7,7 +7,8 @@ use anyhow::Result;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use harmonium::{
-    ColumnKind, DataKind, LikelihoodOptions, Model, Precision, Ratings, Recommender, Runtime, Table,
+    ColumnKind, DataKind, LikelihoodOptions, Model, ModelKind, Network, Precision, Ratings,
+    Recommender, Runtime, Table,
 };
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IntoDeserializer, value};
@@ -59,7 +60,7 @@ impl ModelAndData {
 
     /// The recommender and the ratings, if the model is one.
     pub fn open_ratings(&self, runtime: &Runtime) -> Result<Option<(Recommender, Ratings)>> {
-        if harmonium::model_kind(&self.model)? != DataKind::Ratings {
+        if harmonium::model_kind(&self.model)? != ModelKind::Recommender {
             return Ok(None);
         }
         refuse(self.mask.is_some(), "ratings have no mask")?;
@@ -69,13 +70,24 @@ impl ModelAndData {
         )))
     }
 
-    pub fn open(&self, runtime: Runtime) -> Result<(Model, Table)> {
-        let model = Model::load(&self.model)?;
-        let mut data = read(&self.data, Some(model.kind()))?;
-        if let Some(mask) = &self.mask {
-            data = data.masked(&Table::read(mask)?)?;
+    /// The network and the rows, if the model is one.
+    pub fn open_network(&self, runtime: &Runtime) -> Result<Option<(Network, Table)>> {
+        if harmonium::model_kind(&self.model)? != ModelKind::Network {
+            return Ok(None);
         }
-        Ok((model.with_runtime(runtime), data))
+        let network = Network::load(&self.model)?.with_runtime(runtime.clone());
+        Ok(Some((network.clone(), self.rows(Some(network.kind()))?)))
+    }
+
+    pub fn open(&self, runtime: Runtime) -> Result<(Model, Table)> {
+        let model = Model::load(&self.model)?.with_runtime(runtime);
+        Ok((model.clone(), self.rows(Some(model.kind()))?))
+    }
+
+    fn rows(&self, kind: Option<DataKind>) -> Result<Table> {
+        let data = read(&self.data, kind)?;
+        let Some(mask) = &self.mask else { return Ok(data) };
+        Ok(data.masked(&Table::read(mask)?)?)
     }
 }
 
@@ -182,6 +194,18 @@ pub fn condition(text: &str) -> Result<(String, String), &'static str> {
     let (name, value) =
         text.split_once('=').ok_or("give a column and a value, as in species=Gentoo")?;
     Ok((name.to_owned(), value.to_owned()))
+}
+
+/// `balanced`, or `LABEL=WEIGHT`, in which the label may itself hold `=`.
+pub fn class_weight(text: &str) -> Result<Option<(String, f64)>, &'static str> {
+    let pair = text
+        .rsplit_once('=')
+        .and_then(|(label, weight)| Some((label.to_owned(), weight.parse().ok()?)));
+    if pair.is_some() || text == "balanced" {
+        Ok(pair)
+    } else {
+        Err("give balanced, or a label and its weight, as in fraud=10")
+    }
 }
 
 pub fn range(text: &str) -> Result<(f32, f32), &'static str> {

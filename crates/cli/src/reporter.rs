@@ -45,6 +45,19 @@ impl Reporter {
                 point.training_log_likelihood,
                 point.log_z_stderr
             )),
+            Event::Layer { number, count, settings, .. } => {
+                self.say(&format!("\nlayer {number} of {count}\n{}", describe::settings(settings)))
+            }
+            Event::Finetuning(goal, settings) => self.say(&describe::finetuning(goal, settings)),
+            Event::Validated(point) => {
+                let wrong = point.error_rate.map(|share| format!(", {:.2}% wrong", 100.0 * share));
+                self.say(&format!(
+                    "update {}: squared error {:.4}{} held out",
+                    count(point.updates),
+                    point.squared_error,
+                    wrong.unwrap_or_default()
+                ));
+            }
             Event::Progress { task, done, .. } if !self.is_quiet => self.show_progress(task, done),
             _ => {}
         }

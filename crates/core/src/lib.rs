@@ -1,6 +1,7 @@
 //! The mathematics of restricted Boltzmann machines, on encoded units. Internal to Harmonium:
 //! nothing here is stable, and callers have checked shapes and settings.
 
+pub mod deep;
 pub mod engine;
 pub mod gaps;
 pub mod likelihood;

@@ -59,6 +59,8 @@ pub struct Ratings {
     pub values: Vec<f32>,
     /// Each pair's time; or empty.
     pub times: Vec<f64>,
+    /// What a user should know about how the source was read.
+    pub notices: Vec<String>,
 }
 
 impl Ratings {

@@ -1,7 +1,6 @@
 //! What the Python package needs to know of tables. Not public: it may change in any release.
 
 use harmonium_data::Body;
-pub use harmonium_data::read::rating_columns;
 
 use crate::{Error, ErrorKind, Result, Table};
 
@@ -21,6 +20,14 @@ pub fn sparse_rows(table: &Table) -> (Vec<usize>, Vec<u32>, Vec<f32>) {
         starts.push(values.len());
     }
     (starts, columns, values)
+}
+
+/// The columns of the user, the item, the rating and the time, by their names and first rows.
+pub fn rating_columns(
+    names: Option<&[String]>,
+    rows: &[Vec<String>],
+) -> Result<[Option<usize>; 4]> {
+    Ok(harmonium_data::read::rating_roles(names, rows).map_err(|cause| cause.of("the ratings"))?)
 }
 
 /// Whether each of these labels is a category of its own, and keeps its spelling.

@@ -1,7 +1,8 @@
 //! Fast restricted Boltzmann machines with an honest likelihood.
 //!
 //! Rows come and go as a [`Table`]. [`Model::train`] fits a [`Model`], which then measures,
-//! transforms, samples and fills in gaps. [`Ratings`] have a [`Recommender`] instead.
+//! transforms, samples and fills in gaps. With several layers it is a deep belief network, and
+//! [`Model::finetune`] makes a [`Network`] of it. [`Ratings`] have a [`Recommender`] instead.
 //! A [`Runtime`] sets the threads and hears of progress.
 //!
 //! ```
@@ -28,6 +29,8 @@ mod file;
 #[doc(hidden)]
 pub mod internal;
 mod model;
+mod network;
+mod onnx;
 mod ratings;
 mod recommender;
 mod runtime;
@@ -37,13 +40,17 @@ mod train;
 
 pub use column::{Cell, Column};
 pub use error::{Error, ErrorKind, Result};
-pub use file::model_kind;
+pub use file::{ModelKind, model_kind};
 pub use harmonium_core::engine::Precision;
 pub use harmonium_core::train::{Method, Optimizer, Schedule};
 pub use harmonium_data::schema::{ColumnKind, DataKind};
 pub use model::{
-    Baseline, CdBias, ColumnInfo, Evaluation, ImputeOptions, LikelihoodOptions, LogZ, LogZMethod,
-    Model, SampleMethod, SampleOptions, ScoreOptions,
+    Baseline, BoundEvaluation, CdBias, ColumnInfo, Evaluation, ImputeOptions, LikelihoodOptions,
+    LogZ, LogZMethod, Model, SampleMethod, SampleOptions, ScoreOptions,
+};
+pub use network::{
+    FinetuneOptions, FinetunePoint, FinetuneSettings, Finetuned, Goal, Network, NetworkErrors,
+    NetworkEvaluation,
 };
 pub use ratings::Ratings;
 pub use recommender::{
@@ -53,6 +60,6 @@ pub use runtime::{Event, Runtime, Task};
 pub use table::Table;
 pub use table_builder::TableBuilder;
 pub use train::{
-    Checkpoint, CurvePoint, Settings, Sigma, TrainOptions, Trained, TrainedRecommender, Training,
-    Validation,
+    Checkpoint, CurvePoint, HiddenKind, Settings, Sigma, TrainOptions, Trained, TrainedRecommender,
+    Training, Validation,
 };

@@ -9,7 +9,7 @@ use harmonium_core::engine::{CpuEngine, Engine, Precision};
 use harmonium_core::{Interrupted, Rbm};
 use harmonium_kernels::Pool;
 
-use crate::{ColumnInfo, CurvePoint};
+use crate::{ColumnInfo, CurvePoint, FinetunePoint, FinetuneSettings, Goal, Settings};
 
 /// More threads than this would only cost memory.
 const MOST_THREADS: usize = 1024;
@@ -48,6 +48,20 @@ pub enum Event<'a> {
     Trial(&'a str),
     /// Training measured the model on the held-out rows.
     Measured(&'a CurvePoint),
+    /// Training goes on to a further layer.
+    #[non_exhaustive]
+    Layer {
+        /// Its number, from 1.
+        number: usize,
+        /// The number of layers that there will be.
+        count: usize,
+        /// Its settings.
+        settings: &'a Settings,
+    },
+    /// Fine-tuning begins, toward this goal and with these settings.
+    Finetuning(Goal, &'a FinetuneSettings),
+    /// Fine-tuning measured the network on the held-out rows.
+    Validated(&'a FinetunePoint),
 }
 
 /// A part of a job that may take long.
@@ -115,6 +129,10 @@ impl Runtime {
     /// The vector instructions that were chosen for this processor, such as `"avx2"`.
     pub fn instruction_set(&self) -> &'static str {
         harmonium_kernels::instruction_set()
+    }
+
+    pub(crate) fn unobserved(&self) -> Self {
+        Self { observer: None, ..self.clone() }
     }
 
     pub(crate) fn pool(&self) -> Pool {

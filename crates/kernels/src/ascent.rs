@@ -84,6 +84,20 @@ impl Ascent {
             }
         });
     }
+
+    /// [`Self::apply`] for any number of parameters. `memory` starts empty.
+    pub fn apply_to_any(&self, mut gradient: Vec<f32>, values: &mut [f32], memory: &mut Vec<f32>) {
+        let padded = values.len().next_multiple_of(16);
+        memory.resize(padded * self.rule.memory(), 0.0);
+        if padded == values.len() {
+            return self.apply(Block::Float(&gradient), values, memory, None);
+        }
+        let mut copy = values.to_vec();
+        copy.resize(padded, 0.0);
+        gradient.resize(padded, 0.0);
+        self.apply(Block::Float(&gradient), &mut copy, memory, None);
+        values.copy_from_slice(&copy[..values.len()]);
+    }
 }
 
 #[inline(always)]

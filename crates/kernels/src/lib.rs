@@ -11,6 +11,7 @@ mod batch;
 mod bits;
 mod builder;
 mod dataset;
+pub mod dense;
 mod fixed_product;
 mod float_product;
 mod indices;

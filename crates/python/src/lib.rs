@@ -3,6 +3,7 @@
 mod classic;
 mod job;
 mod model;
+mod network;
 mod options;
 mod recommender;
 mod table;
@@ -21,6 +22,8 @@ mod _native {
     #[pymodule_export]
     use crate::model::Model;
     #[pymodule_export]
+    use crate::network::Network;
+    #[pymodule_export]
     use crate::recommender::{Ratings, Recommender};
     #[pymodule_export]
     use crate::table::{Column, Table, TableBuilder};
@@ -36,11 +39,14 @@ mod _native {
     }
 
     #[pyfunction]
-    fn rating_columns(names: Vec<String>) -> [Option<usize>; 4] {
-        harmonium::internal::rating_columns(&names)
+    fn rating_columns(
+        names: Option<Vec<String>>,
+        rows: Vec<Vec<String>>,
+    ) -> PyResult<[Option<usize>; 4]> {
+        harmonium::internal::rating_columns(names.as_deref(), &rows).map_err(crate::job::raise)
     }
 
-    /// The kind of data that a model file is of, as JSON.
+    /// What a model file holds, as JSON.
     #[pyfunction]
     fn model_kind(path: std::path::PathBuf) -> PyResult<String> {
         crate::model::to_json(harmonium::model_kind(path).map_err(crate::job::raise)?)

@@ -96,6 +96,18 @@ impl Model {
         to_json(self.0.model().info())
     }
 
+    fn export(&self, path: PathBuf) -> PyResult<()> {
+        self.0.model().export(path).map_err(raise)
+    }
+
+    fn layer(&self, number: usize) -> PyResult<Self> {
+        Ok(Self(self.0.model().layer(number).map_err(raise)?.into()))
+    }
+
+    fn first_layers(&self, count: usize) -> PyResult<Self> {
+        Ok(Self(self.0.model().first_layers(count).map_err(raise)?.into()))
+    }
+
     fn top_words(&self, count: usize) -> PyResult<Vec<Vec<String>>> {
         self.0.model().top_words(count).map_err(raise)
     }
@@ -212,7 +224,10 @@ impl Model {
         keywords: &Keywords<'py>,
     ) -> PyResult<Vector<'py, f64>> {
         let options = options::likelihood(keywords)?;
-        self.vector(keywords.py(), job, |model| model.log_likelihood(&rows.0, &options))
+        self.vector(keywords.py(), job, |model| match model.is_deep() {
+            true => model.log_likelihood_bound(&rows.0, &options),
+            false => model.log_likelihood(&rows.0, &options),
+        })
     }
 
     fn pseudo_log_likelihood<'py>(
@@ -242,6 +257,11 @@ impl Model {
 
     fn evaluate(&self, job: &Job, rows: &Table, keywords: &Keywords<'_>) -> PyResult<String> {
         let options = options::likelihood(keywords)?;
+        if self.0.model().is_deep() {
+            return to_json(
+                self.run(keywords.py(), job, |model| model.evaluate_bound(&rows.0, &options))?,
+            );
+        }
         to_json(self.run(keywords.py(), job, |model| model.evaluate(&rows.0, &options))?)
     }
 }

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use harmonium::{
-    ImputeOptions, LikelihoodOptions, RecommendOptions, SampleOptions, TrainOptions, Validation,
+    FinetuneOptions, ImputeOptions, LikelihoodOptions, RecommendOptions, SampleOptions,
+    TrainOptions, Validation,
 };
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -64,6 +65,17 @@ impl<'py> Reader<'_, 'py> {
         Ok(self.given(name)?.and_then(|it| it.cast::<Ratings>().ok().map(|it| it.get().0.clone())))
     }
 
+    fn validation(&self) -> PyResult<Option<Validation>> {
+        match self
+            .table("valid")?
+            .map(Validation::Rows)
+            .or(self.ratings("valid")?.map(Validation::Ratings))
+        {
+            None => Ok(self.number("valid")?.map(Validation::Fraction)),
+            rows => Ok(rows),
+        }
+    }
+
     fn table(&self, name: &str) -> PyResult<Option<harmonium::Table>> {
         Ok(self.given(name)?.and_then(|it| it.cast::<Table>().ok().map(|it| it.get().0.clone())))
     }
@@ -71,13 +83,6 @@ impl<'py> Reader<'_, 'py> {
 
 pub fn training(keywords: &Keywords<'_>) -> PyResult<TrainOptions> {
     let given = Reader(keywords);
-    let valid = match given.table("valid")? {
-        Some(table) => Some(Validation::Rows(table)),
-        None => match given.ratings("valid")? {
-            Some(ratings) => Some(Validation::Ratings(ratings)),
-            None => given.number("valid")?.map(Validation::Fraction),
-        },
-    };
     let mut options = TrainOptions::new();
     for (name, kind) in given.get::<Keywords<'_>>("column", "a dictionary")?.iter().flatten() {
         options = options.column(&name.extract::<String>()?, word("column", &kind)?);
@@ -90,9 +95,13 @@ pub fn training(keywords: &Keywords<'_>) -> PyResult<TrainOptions> {
         .per(given.word::<harmonium::Per>("per")?)
         .reweight(given.number("reweight")?)
         .sigma(given.word::<harmonium::Sigma>("sigma")?)
-        .hidden(given.count::<usize>("n_components")?)
+        .layers(match given.get::<Vec<usize>>("layers", "whole numbers that are not negative")? {
+            Some(layers) => layers,
+            None => Vec::from_iter(given.count::<usize>("n_components")?),
+        })
+        .top_units(given.word::<harmonium::HiddenKind>("top_units")?)
         .range(given.get::<[f32; 2]>("range", "two numbers")?.map(<(f32, f32)>::from))
-        .valid(valid)
+        .valid(given.validation()?)
         .epochs(given.count::<u64>("epochs")?)
         .updates(given.count::<u64>("updates")?)
         .time(given.time("time")?)
@@ -110,6 +119,31 @@ pub fn training(keywords: &Keywords<'_>) -> PyResult<TrainOptions> {
         .sparsity(given.number("sparsity")?)
         .sparsity_cost(given.number("sparsity_cost")?)
         .seed(given.count::<u64>("seed")?))
+}
+
+pub fn finetuning(keywords: &Keywords<'_>) -> PyResult<FinetuneOptions> {
+    let given = Reader(keywords);
+    let weights = given.get::<Vec<(String, f64)>>("class_weights", "numbers")?.unwrap_or_default();
+    Ok((weights
+        .iter()
+        .fold(FinetuneOptions::new(), |all, (label, weight)| all.class_weight(label, *weight)))
+    .balanced(given.get("balanced", "True or False")?.unwrap_or(false))
+    .goal(given.word::<harmonium::Goal>("goal")?)
+    .labels(given.table("labels")?)
+    .valid(given.validation()?)
+    .valid_labels(given.table("valid_labels")?)
+    .from_random(given.get("from_random", "True or False")?.unwrap_or(false))
+    .epochs(given.count::<u64>("epochs")?)
+    .updates(given.count::<u64>("updates")?)
+    .time(given.time("time")?)
+    .batch_size(given.count::<usize>("batch_size")?)
+    .learning_rate(given.number("learning_rate")?)
+    .pretrained_rate(given.number("pretrained_rate")?)
+    .schedule(given.word::<harmonium::Schedule>("schedule")?)
+    .dropout(given.number("dropout")?)
+    .input_dropout(given.number("input_dropout")?)
+    .l2(given.number("l2")?)
+    .seed(given.count::<u64>("seed")?))
 }
 
 pub fn likelihood(keywords: &Keywords<'_>) -> PyResult<LikelihoodOptions> {

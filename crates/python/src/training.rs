@@ -86,9 +86,10 @@ impl Training {
     /// Makes up to this many more updates, and says whether there is more to do.
     fn advance(&self, py: Python<'_>, updates: u64) -> PyResult<bool> {
         self.with(py, |run| {
-            let end = run.updates().saturating_add(updates);
+            // The count starts again with each layer.
+            let span = run.updates()..run.updates().saturating_add(updates);
             while run.step()? {
-                if run.updates() >= end {
+                if !span.contains(&run.updates()) {
                     return Ok(true);
                 }
             }
@@ -105,12 +106,12 @@ impl Training {
     /// The model, its figures on the held-out rows, and the warnings.
     fn finish(&self, py: Python<'_>) -> PyResult<(Model, String, Vec<String>)> {
         let run = self.take()?;
-        let Trained { model, evaluation, warnings, .. } =
+        let Trained { model, evaluation, bound, warnings, .. } =
             self.job.get().run(py, || run.finish())?;
         // The model outlives this job, and must not keep its listener.
         Ok((
             Model(model.with_runtime(harmonium::Runtime::new()).into()),
-            to_json(evaluation)?,
+            if bound.is_some() { to_json(bound)? } else { to_json(evaluation)? },
             warnings,
         ))
     }

@@ -1,11 +1,15 @@
 //! `harmonium evaluate`.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use clap::Args;
+use harmonium::Table;
+use serde_json::to_string_pretty;
 
 use crate::arguments::{Likelihood, ModelAndData, Running, Weights, refuse};
 use crate::describe;
-use crate::output::{print, print_json};
+use crate::output::print;
 
 #[derive(Args)]
 pub struct Evaluate {
@@ -13,6 +17,9 @@ pub struct Evaluate {
     inputs: ModelAndData,
     #[command(flatten)]
     weights: Weights,
+    /// For a classifier or a regressor, the rows' labels, unless DATA has their column
+    #[arg(long, value_name = "FILE")]
+    labels: Option<PathBuf>,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
@@ -25,22 +32,39 @@ pub struct Evaluate {
 impl Evaluate {
     pub fn run(self) -> Result<()> {
         let (reporter, runtime) = self.running.start();
+        let show = |warnings: &[String], json: serde_json::Result<String>, text: String| {
+            reporter.warn(warnings);
+            print(&if self.json { json? } else { text })
+        };
+        if let Some((network, data)) = self.inputs.open_network(&runtime)? {
+            refuse(
+                self.likelihood.asks_for_ais(),
+                "a fine-tuned network has no likelihood for AIS to find",
+            )?;
+            let labels = self.labels.as_ref().map(Table::read).transpose()?;
+            let result = network.evaluate(&self.weights.apply(data)?, labels.as_ref())?;
+            return show(
+                &result.warnings,
+                to_string_pretty(&result),
+                describe::network_evaluation(&result),
+            );
+        }
+        refuse(self.labels.is_some(), "only a model from finetune takes labels")?;
         if let Some((recommender, ratings)) = self.inputs.open_ratings(&runtime)? {
             refuse(
                 self.weights.are_given() || self.likelihood.asks_for_ais(),
                 "ratings have no weights, and no likelihood for AIS to find",
             )?;
             let result = recommender.evaluate(&ratings)?;
-            reporter.warn(&result.warnings);
-            return if self.json {
-                print_json(&result)
-            } else {
-                print(&describe::ratings(&result))
-            };
+            return show(&result.warnings, to_string_pretty(&result), describe::ratings(&result));
         }
         let (model, data) = self.inputs.open(runtime)?;
-        let result = model.evaluate(&self.weights.apply(data)?, &self.likelihood.options())?;
-        reporter.warn(&result.warnings);
-        if self.json { print_json(&result) } else { print(&describe::evaluation(&result)) }
+        let (data, options) = (self.weights.apply(data)?, self.likelihood.options());
+        if model.is_deep() {
+            let result = model.evaluate_bound(&data, &options)?;
+            return show(&result.warnings, to_string_pretty(&result), describe::bound(&result));
+        }
+        let result = model.evaluate(&data, &options)?;
+        show(&result.warnings, to_string_pretty(&result), describe::evaluation(&result))
     }
 }

@@ -53,7 +53,7 @@ impl Impute {
 
 #[derive(Args)]
 pub struct Predict {
-    /// The column to work out, by its name or its number from 1; DATA need not have it. Not for ratings
+    /// The column to work out, by its name or its number from 1; DATA need not have it. Not for ratings or networks
     #[arg(long, value_name = "COL")]
     target: Option<String>,
     #[command(flatten)]
@@ -67,18 +67,27 @@ impl Predict {
         let (RowJob { inputs, output, running }, guessing) = (&self.job, &self.guessing);
         output.write(inputs.paths(), || {
             let runtime = running.start().1;
-            if let Some((recommender, pairs)) = inputs.open_ratings(&runtime)? {
-                let has_others = self.target.is_some()
-                    || guessing.draws.is_some()
-                    || guessing.interval.is_some()
-                    || guessing.means;
+            let has_others = self.target.is_some()
+                || guessing.draws.is_some()
+                || guessing.interval.is_some()
+                || guessing.means;
+            let refuse_others = || {
                 refuse(
                     has_others,
-                    "ratings are predicted with --probabilities, or with no option",
-                )?;
-                return Ok(recommender.predict(&pairs, guessing.probabilities)?);
+                    "this model knows what to predict, and takes no option but --probabilities",
+                )
+            };
+            if let Some((recommender, pairs)) = inputs.open_ratings(&runtime)? {
+                return refuse_others()
+                    .and_then(|()| Ok(recommender.predict(&pairs, guessing.probabilities)?));
+            } else if let Some((network, data)) = inputs.open_network(&runtime)? {
+                return refuse_others()
+                    .and_then(|()| Ok(network.predict(&data, guessing.probabilities)?));
             }
-            refuse(self.target.is_none(), "say which column to predict, with --target COL")?;
+            refuse(
+                self.target.is_none(),
+                "say which column to predict, with --target COL, or finetune the model first",
+            )?;
             let (model, data) = inputs.open(runtime)?;
             Ok(model.predict(
                 &data,

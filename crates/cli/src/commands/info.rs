@@ -4,10 +4,11 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use harmonium::{DataKind, Model, Recommender};
+use harmonium::{Model, ModelKind, Network, Recommender};
+use serde_json::to_string_pretty;
 
 use crate::describe::{self, count};
-use crate::output::{print, print_json};
+use crate::output::print;
 
 const NAMES_SHOWN: usize = 12;
 const WORDS_SHOWN: usize = 10;
@@ -23,21 +24,28 @@ pub struct Info {
 
 impl Info {
     pub fn run(self) -> Result<()> {
-        if harmonium::model_kind(&self.model)? == DataKind::Ratings {
-            let recommender = Recommender::load(&self.model)?;
-            return if self.json {
-                print_json(&recommender.info())
-            } else {
-                print(&describe::recommender(&recommender))
-            };
+        let show = |json: serde_json::Result<String>, text: String| {
+            print(&if self.json { json? } else { text })
+        };
+        match harmonium::model_kind(&self.model)? {
+            ModelKind::Recommender => {
+                let recommender = Recommender::load(&self.model)?;
+                show(to_string_pretty(&recommender.info()), describe::recommender(&recommender))
+            }
+            ModelKind::Network => {
+                let network = Network::load(&self.model)?;
+                show(to_string_pretty(&network.info()), describe::network(&network))
+            }
+            _ => {
+                let model = Model::load(&self.model)?;
+                show(to_string_pretty(&model.info()), summary(&model))
+            }
         }
-        let model = Model::load(&self.model)?;
-        if self.json { print_json(&model.info()) } else { print(&summary(&model)) }
     }
 }
 
 fn summary(model: &Model) -> String {
-    let (visible, hidden) = (count(model.visible_units()), count(model.hidden_units()));
+    let (visible, hidden) = (count(model.visible_units()), describe::sizes(&model.layer_sizes()));
     let whitened = if model.is_whitened() { ", whitened" } else { "" };
     let kind = describe::word(model.kind());
     let mut lines =
@@ -56,7 +64,10 @@ fn summary(model: &Model) -> String {
         let more = if names.len() > NAMES_SHOWN { ", …" } else { "" };
         lines.push(format!("columns     {}{more}", shown.join(", ")));
     }
-    lines.extend(model.settings().map(describe::settings));
+    for (settings, number) in model.layer_settings().into_iter().flatten().zip(1..) {
+        lines.extend(model.is_deep().then(|| format!("\nlayer {number}")));
+        lines.push(describe::settings(settings));
+    }
     if let Ok(topics) = model.top_words(WORDS_SHOWN) {
         let words = |words: &[String]| {
             Vec::from_iter(words.iter().map(|it| describe::printable(it))).join(" ")
@@ -69,7 +80,8 @@ fn summary(model: &Model) -> String {
         );
         return lines.join("\n");
     }
-    lines.push(match model.known_log_z() {
+    let top = model.layer(model.layer_sizes().len()).ok();
+    lines.push(match top.and_then(|top| top.known_log_z()) {
         Some(it) => format!(
             "log Z       {}",
             describe::log_z(it.value, it.stderr, it.method, it.is_settled())

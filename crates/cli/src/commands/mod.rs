@@ -2,6 +2,8 @@
 
 mod demo;
 mod evaluate;
+mod export;
+mod finetune;
 mod impute;
 mod info;
 mod recommend;
@@ -27,7 +29,7 @@ pub enum Command {
     Demo(demo::Demo),
     /// Train a model on a file
     Train(Box<train::Train>),
-    /// Measure a model on held-out rows, beside independent columns
+    /// Measure a model on held-out rows, beside a trivial baseline
     Evaluate(evaluate::Evaluate),
     /// Give each row's log-likelihood, and the column that makes it odd
     Score(rows::Score),
@@ -35,16 +37,22 @@ pub enum Command {
     Transform(rows::Transform),
     /// Give each row as the model rebuilds it from its features
     Reconstruct(rows::Reconstruct),
+    /// Give the rows that features, or an autoencoder's codes, stand for
+    Decode(rows::Decode),
     /// Draw new rows from a model
     Sample(sample::Sample),
     /// Fill in the missing cells of a table
     Impute(impute::Impute),
-    /// Work out one column from the others, or the ratings of pairs
+    /// Make a classifier, a regressor or an autoencoder of a model
+    Finetune(Box<finetune::Finetune>),
+    /// Work out a network's labels, one column from the others, or the ratings of pairs
     Predict(impute::Predict),
     /// Give users the items that they are likeliest to want
     Recommend(recommend::Recommend),
     /// Show a model's shape, columns and settings
     Info(info::Info),
+    /// Write the way from rows of numbers to features or predictions as ONNX
+    Export(export::Export),
 }
 
 impl Command {
@@ -60,6 +68,9 @@ impl Command {
             Self::Impute(command) => command.run(),
             Self::Predict(command) => command.run(),
             Self::Recommend(command) => command.run(),
+            Self::Decode(command) => command.run(),
+            Self::Finetune(command) => command.run(),
+            Self::Export(command) => command.run(),
             Self::Info(command) => command.run(),
         }
     }

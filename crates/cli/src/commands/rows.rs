@@ -1,10 +1,12 @@
 //! The commands that give one row of output for each row of data.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use clap::Args;
-use harmonium::{Model, ScoreOptions, Table};
+use harmonium::{Model, ModelKind, Network, ScoreOptions, Table};
 
-use crate::arguments::{Likelihood, ModelAndData, Running};
+use crate::arguments::{Likelihood, ModelAndData, Running, refuse};
 use crate::output::RowsOut;
 
 #[derive(Args)]
@@ -22,6 +24,22 @@ impl RowJob {
         self.output.write(self.inputs.paths(), || {
             let (model, data) = self.inputs.open(self.running.start().1)?;
             Ok(job(&model, &data)?)
+        })
+    }
+
+    /// The same for a job that a fine-tuned network has too.
+    fn run_either(
+        &self,
+        of_model: impl FnOnce(&Model, &Table) -> harmonium::Result<Table>,
+        of_network: impl FnOnce(&Network, &Table) -> Result<Table>,
+    ) -> Result<()> {
+        self.output.write(self.inputs.paths(), || {
+            let runtime = self.running.start().1;
+            if let Some((network, data)) = self.inputs.open_network(&runtime)? {
+                return of_network(&network, &data);
+            }
+            let (model, data) = self.inputs.open(runtime)?;
+            Ok(of_model(&model, &data)?)
         })
     }
 }
@@ -58,6 +76,9 @@ impl Score {
 
 #[derive(Args)]
 pub struct Transform {
+    /// The layer of a stack or a network, from 1 [default: the last, or an autoencoder's code]
+    #[arg(long, value_name = "N")]
+    layer: Option<usize>,
     /// Give a draw of the hidden units instead of their probabilities
     #[arg(long)]
     draw: bool,
@@ -70,8 +91,13 @@ pub struct Transform {
 
 impl Transform {
     pub fn run(self) -> Result<()> {
-        self.job.run(|model, data| {
+        let of_model = |model: &Model, data: &Table| {
+            let model = model.first_layers(self.layer.unwrap_or(model.layer_sizes().len()))?;
             if self.draw { model.sample_hidden(data, self.seed) } else { model.transform(data) }
+        };
+        self.job.run_either(of_model, |network, data| {
+            refuse(self.draw, "a fine-tuned network draws nothing")?;
+            Ok(network.transform(data, self.layer)?)
         })
     }
 }
@@ -84,6 +110,34 @@ pub struct Reconstruct {
 
 impl Reconstruct {
     pub fn run(self) -> Result<()> {
-        self.job.run(Model::reconstruct)
+        self.job.run_either(Model::reconstruct, |network, data| Ok(network.reconstruct(data)?))
+    }
+}
+
+#[derive(Args)]
+pub struct Decode {
+    /// A model file from `harmonium train`, or from `harmonium finetune --autoencoder`
+    model: PathBuf,
+    /// Rows as transform gives them
+    features: PathBuf,
+    #[command(flatten)]
+    output: RowsOut,
+    #[command(flatten)]
+    running: Running,
+}
+
+impl Decode {
+    pub fn run(self) -> Result<()> {
+        self.output.write([&*self.model, &self.features], || {
+            let (runtime, features) = (self.running.start().1, || Table::read(&self.features));
+            Ok(match harmonium::model_kind(&self.model)? {
+                ModelKind::Network => Network::load(&self.model)?
+                    .with_runtime(runtime)
+                    .inverse_transform(&features()?)?,
+                _ => Model::load(&self.model)?
+                    .with_runtime(runtime)
+                    .inverse_transform(&features()?)?,
+            })
+        })
     }
 }

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use clap::Args;
 use harmonium::{
-    ColumnKind, DataKind, Method, Model, Optimizer, Per, Ratings, Recommender, Schedule, Sigma,
-    Table, TrainOptions, Trained, Training, Validation,
+    ColumnKind, DataKind, HiddenKind, Method, Model, Optimizer, Per, Ratings, Recommender,
+    Schedule, Sigma, Table, TrainOptions, Trained, Training, Validation,
 };
 use serde_json::json;
 
@@ -28,9 +28,12 @@ pub struct Train {
     /// The model file to write
     #[arg(long, short, value_name = "MODEL")]
     output: PathBuf,
-    /// The number of hidden units
-    #[arg(long, value_name = "N")]
-    hidden: Option<usize>,
+    /// The number of hidden units; several, as in 500,500,2000, make a deep belief network
+    #[arg(long, value_name = "N[,N…]", value_delimiter = ',', action = clap::ArgAction::Set)]
+    hidden: Vec<usize>,
+    /// The units of the last of several layers; gaussian gives an autoencoder its linear code
+    #[arg(long, value_parser = one_of::<HiddenKind>(&["bernoulli", "gaussian"]))]
+    top_units: Option<HiddenKind>,
     /// The seed, which gives the same model on any number of threads [default: 0]
     #[arg(long)]
     seed: Option<u64>,
@@ -162,7 +165,12 @@ impl Train {
             &self.output,
         )?;
         Model::check_save_path(&self.output)?;
-        let options = self.learning.options().hidden(self.hidden).seed(self.seed);
+        let options = self
+            .learning
+            .options()
+            .layers(self.hidden.iter().copied())
+            .top_units(self.top_units)
+            .seed(self.seed);
         let options = self.reading.apply(options)?.runtime(runtime.clone());
         if self.reading.kind == Some(DataKind::Ratings) {
             return self.run_on_ratings(&options, &reporter);
@@ -191,10 +199,12 @@ impl Train {
         training.model().save(&output)?;
         reporter.say(&format!("trained in {seconds:.1} s; saved {}", output.display()));
 
-        let Trained { model, evaluation, warnings, .. } = training.finish()?;
+        let Trained { model, evaluation, bound, warnings, .. } = training.finish()?;
         model.save(&output)?;
         checkpoints.remove();
-        if let Some(kept) = model.settings().filter(|it| it.updates_made < it.updates) {
+        if let Some(kept) =
+            model.layer_settings().pop().flatten().filter(|it| it.updates_made < it.updates)
+        {
             reporter
                 .say(&format!("kept the model of update {}", describe::count(kept.updates_made)));
         }
@@ -206,12 +216,17 @@ impl Train {
             output.display()
         );
         if self.json {
-            let settings = model.settings();
-            return print_json(
-                &json!({ "settings": settings, "seconds": seconds, "valid": evaluation, "warnings": warnings }),
+            let (settings, valid) = (
+                model.layer_settings(),
+                if model.is_deep() { json!(bound) } else { json!(evaluation) },
             );
+            return print_json(&json!({
+                "settings": settings[0], "upper_settings": settings[1..], "seconds": seconds, "valid": valid, "warnings": warnings
+            }));
         }
-        evaluation.map_or(Ok(()), |valid| print(&describe::evaluation(&valid)))
+        let figures =
+            evaluation.as_ref().map(describe::evaluation).or(bound.as_ref().map(describe::bound));
+        figures.map_or(Ok(()), |figures| print(&figures))
     }
 
     fn run_on_ratings(&self, options: &TrainOptions, reporter: &Reporter) -> Result<()> {

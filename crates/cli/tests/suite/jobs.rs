@@ -105,7 +105,7 @@ fn given_options_are_obeyed_and_stored() {
     );
     assert_eq!(outcome.stdout + &outcome.stderr, "");
     let expected = json!({
-        "rows": 120, "valid_rows": 0, "hidden": 5, "updates": 9, "updates_made": 9, "early_stopping": false,
+        "rows": 120, "valid_rows": 0, "hidden": 5, "hidden_kind": "bernoulli", "updates": 9, "updates_made": 9, "early_stopping": false,
         "method": "pcd", "gibbs_steps": 2,
         "chains": 7, "batch_size": 50, "centering": false, "optimizer": "sgd", "learning_rate": 0.03,
         "schedule": "cosine", "momentum": 0.5, "l1": 0.001, "l2": 0.0, "sparsity": 0.2,

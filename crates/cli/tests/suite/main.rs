@@ -1,5 +1,6 @@
 //! The real binary, run in a temporary folder.
 
+mod deep;
 mod faults;
 mod jobs;
 mod sparse;

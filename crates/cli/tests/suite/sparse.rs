@@ -81,7 +81,7 @@ fn ratings_are_predicted_and_items_recommended_by_their_own_ids() {
     for (line, status, part) in [
         ("sample films", 1, "a model of ratings"),
         ("evaluate films test.dat --ais-steps 10", 2, "no likelihood"),
-        ("recommend model", 1, "not a model of ratings"),
+        ("recommend model", 1, "needs a model of ratings"),
         ("train train.dat -o films --kind ratings --method pt", 2, "no persistent chains"),
     ] {
         let outcome = folder.run(line);
@@ -186,6 +186,11 @@ fn plain_text_gives_topics_from_empty_documents_to_very_long_ones() {
         let sporty = document.split(' ').filter(|word| topics[0].contains(word)).count();
         assert!(document.split(' ').count() == 30 && !(5..26).contains(&sporty), "{document}");
     }
+    folder.write("zero.svm", "0 0:2 1:1\n1 1:3 2:1\n0 0:1 2:4");
+    folder.succeed("train zero.svm -o zero --hidden 2 --updates 5");
+    folder.succeed("sample zero -o drawn.svm");
+    folder.succeed("sample zero -o drawn.csv");
+    assert_eq!(folder.csv("transform zero drawn.svm"), folder.csv("transform zero drawn.csv"));
     folder.write("tfidf.svm", "0 1:0.5\n");
     assert!(folder.run("train tfidf.svm -o m --kind counts").stderr.contains("not tf-idf"));
     assert!(folder.run("impute topics posts.txt").stderr.contains("a model of counts has no"));

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use harmonium_kernels::{Ascent, Block, Dataset, Matrix, Pool, Row, RowMut, Stream, vector};
+use harmonium_kernels::{Ascent, Dataset, Matrix, Pool, Row, RowMut, Stream, vector};
 
 use super::{Rater, for_each_entry, presence_scale};
 use crate::engine::Update;
@@ -254,7 +254,7 @@ impl RatingTrainer {
             for (((ascent, values), gradient), memory) in
                 ascents.iter().zip(parameters.iter_mut()).zip(gradients).zip(memory.iter_mut())
             {
-                ascend(ascent, gradient, values, memory);
+                ascent.apply_to_any(gradient, values, memory);
             }
             shift(parameters, -activity);
         });
@@ -281,21 +281,7 @@ impl RatingTrainer {
         for (((ascent, values), gradient), memory) in
             ascents.iter().zip(parameters).zip(gradients).zip(&mut self.memory)
         {
-            ascend(ascent, gradient, values, memory);
+            ascent.apply_to_any(gradient, values, memory);
         }
     }
-}
-
-/// [`Ascent::apply`] for any number of parameters.
-fn ascend(ascent: &Ascent, mut gradient: Vec<f32>, values: &mut [f32], memory: &mut Vec<f32>) {
-    let padded = values.len().next_multiple_of(16);
-    memory.resize(padded * ascent.rule.memory(), 0.0);
-    if padded == values.len() {
-        return ascent.apply(Block::Float(&gradient), values, memory, None);
-    }
-    let mut copy = values.to_vec();
-    copy.resize(padded, 0.0);
-    gradient.resize(padded, 0.0);
-    ascent.apply(Block::Float(&gradient), &mut copy, memory, None);
-    values.copy_from_slice(&copy[..values.len()]);
 }

@@ -6,7 +6,7 @@ use harmonium_kernels::{Dataset, Matrix, Row, Tiled, vector};
 
 use super::{Plan, Purpose};
 use crate::Rbm;
-use crate::units::{LOG_SIGMAS, Layer, Layout, Total};
+use crate::units::{Block, Kind, LOG_SIGMAS, Layer, Layout, Total};
 
 /// Enough to tell the hidden units apart, and too little to saturate any.
 const WEIGHT_SPREAD: f32 = 0.01;
@@ -15,7 +15,12 @@ const WHITENED_SPREAD: f32 = 3.0;
 
 /// Small random weights, with biases that give the visible units the data's means and the hidden
 /// units a mean of ½, or of the sparsity target. A `σ` that is learned starts at the data's spread.
-pub fn initial_rbm(layout: &Arc<Layout>, data: &Dataset, hidden: usize, plan: &Plan) -> Rbm {
+pub fn initial_rbm(
+    layout: &Arc<Layout>,
+    data: &Dataset,
+    Block { kind, units: hidden }: Block,
+    plan: &Plan,
+) -> Rbm {
     let mut spreads = vec![WEIGHT_SPREAD; data.units()];
     if let Some(mixing) = &data.mixing {
         // Whitened units have no correlations to grow from, so near 0 the likelihood is flat.
@@ -36,7 +41,7 @@ pub fn initial_rbm(layout: &Arc<Layout>, data: &Dataset, hidden: usize, plan: &P
     // With counts, the bias comes once for each word.
     let length = if visible.holds_counts() { totals.iter().map(Total::mean).sum() } else { 1.0 };
     let mut hidden_bias = vec![(activity / (1.0 - activity)).ln() / length; hidden];
-    let activities = vec![activity; hidden];
+    let activities = vec![if kind == Kind::Gaussian { 0.0 } else { activity }; hidden];
     // Each bias makes up for what the other layer sends on average.
     visible.change(|bias, _| {
         for (row, (bias, mean)) in bias.iter_mut().zip(means).enumerate() {
@@ -44,5 +49,9 @@ pub fn initial_rbm(layout: &Arc<Layout>, data: &Dataset, hidden: usize, plan: &P
             vector::add_scaled(&mut hidden_bias, -mean, weights.row(row));
         }
     });
-    Rbm::new(visible, Layer::bernoulli(hidden_bias), Tiled::from_matrix(&weights))
+    Rbm::new(
+        visible,
+        Layer::new(Layout::of(kind, hidden), hidden_bias, None),
+        Tiled::from_matrix(&weights),
+    )
 }

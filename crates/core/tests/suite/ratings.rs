@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use harmonium_core::ratings::{Rater, RatingTrainer};
-use harmonium_core::train::{Method, Optimizer, Plan, Schedule};
+use harmonium_core::train::Plan;
 use harmonium_kernels::{Batch, Matrix, Stream};
 
-use crate::assert_near;
+use crate::{assert_near, one_step};
 
 const HIDDEN: usize = 3;
 const LEVELS: usize = 3;
@@ -107,24 +107,7 @@ fn with_many_rows_an_update_is_the_gradient_of_the_log_likelihood() {
         });
         (above - below) / 0.02
     };
-    let plan = Plan {
-        method: Method::Cd,
-        gibbs_steps: 15,
-        chains: rows,
-        batch_size: rows,
-        shuffle: true,
-        updates: 0..1,
-        optimizer: Optimizer::Sgd,
-        momentum: 0.0,
-        learning_rate: 1.0,
-        schedule: Schedule::Constant,
-        centering: false,
-        learns_sigma: false,
-        l1: 0.0,
-        l2: 0.0,
-        sparsity: None,
-        seed: 1,
-    };
+    let plan = Plan { gibbs_steps: 15, ..one_step(rows) };
     let mut trainer = RatingTrainer::new(rater(rows), Arc::new(batch(rows).into()), plan, 2);
     trainer.step().unwrap();
     let (mut after, tolerance) = (trainer.rater().clone(), 5.0 * 1.2 / (rows as f64).sqrt());

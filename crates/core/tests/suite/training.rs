@@ -3,7 +3,7 @@ use std::sync::Arc;
 use harmonium_core::engine::{CpuEngine, Precision, Sparsity};
 use harmonium_core::likelihood::{Estimate, exact_log_z};
 use harmonium_core::train::{Halt, Method, Optimizer, Plan, Schedule, Trainer, initial_rbm};
-use harmonium_core::units::{Kind, Layout, Total};
+use harmonium_core::units::{Block, Kind, Layout, Total};
 use harmonium_core::{Independent, Rbm};
 use harmonium_kernels::{Batch, BitMatrix, Dataset, Matrix, Pool, Stream};
 
@@ -45,7 +45,11 @@ fn train(
 ) -> Result<Rbm, Halt> {
     let (layout, data) =
         (Arc::new(Layout::of(Kind::Bernoulli, data.columns())), Dataset::from(data.clone()));
-    let engine = CpuEngine::new(initial_rbm(&layout, &data, hidden, plan), precision, threads);
+    let engine = CpuEngine::new(
+        initial_rbm(&layout, &data, Block { kind: Kind::Bernoulli, units: hidden }, plan),
+        precision,
+        threads,
+    );
     let mut trainer = Trainer::new(Box::new(engine), Arc::new(data), plan.clone());
     while trainer.updates() < plan.updates.end {
         trainer.step(&mut |_| Ok(()))?;

@@ -6,19 +6,36 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use harmonium_kernels::{Batch, Row};
+use unicode_normalization::UnicodeNormalization;
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::lines::Lines;
+use super::text::Delimiter;
 use crate::table::MOST_COLUMNS;
-use crate::{Cause, Column, Error, Place, Table};
+use crate::{Cause, Cell, Column, Error, Place, Table};
 
 /// Whether text that starts so is a table of counts, with or without a header, and not prose.
 pub(super) fn is_table(text: &[u8]) -> bool {
     let mut lines = text.split(|byte| b"\r\n".contains(byte)).filter(|line| !line.is_empty());
-    let is_numbers =
-        |line: &[u8]| line.iter().all(|it| it.is_ascii_digit() || b" \t,;|.e+-".contains(it));
-    let first = lines.next().unwrap_or_default();
-    lines.clone().next().map_or(is_numbers(first), |_| lines.all(is_numbers))
+    let tally = |line: &[u8]| {
+        let line = String::from_utf8_lossy(line);
+        let delimiter = Delimiter::of([line.as_bytes()].into_iter());
+        let cells = delimiter.split(&line);
+        let words = cells
+            .iter()
+            .filter(|cell| matches!(Cell::parse(cell), Cell::Word(_) | Cell::Flag(_)))
+            .count();
+        // A first cell may name its row.
+        (cells.len(), words <= usize::from(cells.len() > 2 && !delimiter.is_blanks()))
+    };
+    let (width, are_numbers) = tally(lines.next().unwrap_or_default());
+    let mut below = lines.take(100).map(tally).peekable();
+    match below.peek() {
+        Some(&(next, _)) => {
+            (are_numbers || next == width) && below.all(|(_, are_numbers)| are_numbers)
+        }
+        None => are_numbers,
+    }
 }
 
 /// Words are split as Unicode's annex 29 says, and made lower case.
@@ -34,6 +51,7 @@ impl Corpus {
             let next = self.ids.len() as u32;
             *self.ids.entry(word.to_lowercase().replace('’', "'")).or_insert(next)
         };
+        let text = String::from_iter(text.nfc());
         let document = text.unicode_words().map(&mut id).collect();
         self.documents.push(document);
     }

@@ -20,16 +20,18 @@ fn entry(word: &str) -> Option<(usize, f64)> {
     id.parse().ok().zip(value.parse().ok())
 }
 
-/// Whether the first line with more than a label is of this format.
+/// Whether the first line with more than a label is of this format. If that label is a word, as
+/// in `at 10:30`, all lines must be.
 pub(super) fn is_start(text: &[u8]) -> bool {
     let text = String::from_utf8_lossy(text);
-    let is_label =
+    let is_number =
         |label: &str| label.split(',').all(|it| it.is_empty() || it.parse::<f64>().is_ok());
-    let mut lines = text
-        .split(['\n', '\r'])
-        .map(split)
-        .map(|(label, mut words)| (is_label(label), words.next()));
-    matches!(lines.find(|(is_label, word)| !is_label || word.is_some()), Some((true, Some(word))) if entry(word).is_some())
+    let fits = |line: &str| split(line).1.all(|word| entry(word).is_some());
+    let mut lines = text.split(['\n', '\r']).filter(|line| split(line).1.next().is_some());
+    lines.next().is_some_and(|first| {
+        fits(first)
+            && (is_number(split(first).0) || (lines.next_back().is_some() && lines.all(fits)))
+    })
 }
 
 pub(super) fn read(reader: impl BufRead, name: &str) -> Result<Table, Error> {

@@ -10,6 +10,7 @@ mod matrix_market;
 mod npy;
 mod npz;
 mod ratings;
+mod roles;
 mod sparse;
 mod text;
 
@@ -21,7 +22,8 @@ pub use documents::{from_texts, read_vocabulary};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 pub use fasta::from_sequences;
 use flate2::read::MultiGzDecoder;
-pub use ratings::{rating_columns, ratings_from_path, read_titles};
+pub use ratings::{ratings_from_path, read_titles};
+pub use roles::rating_roles;
 
 use crate::{Cause, Error, Table};
 

@@ -86,6 +86,14 @@ impl Bins {
         self.pieces.last().map_or(0, |piece| piece.bin + 1)
     }
 
+    /// The least number of each bin but the first.
+    pub(super) fn borders(&self) -> impl Iterator<Item = f64> {
+        self.pieces
+            .windows(2)
+            .filter(|it| it[0].bin != it[1].bin)
+            .map(|it| 0.5 * (it[0].greatest + it[1].least))
+    }
+
     pub(super) fn is_sound(&self) -> bool {
         let follows = |pair: &[Piece]| {
             pair[0].greatest < pair[1].least

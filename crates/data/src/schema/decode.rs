@@ -81,6 +81,7 @@ impl Schema {
             names: (self.names.is_some() || !is_whole)
                 .then(|| written.iter().map(|&at| self.name(at)).collect()),
             image: self.image.filter(|_| is_whole),
+            first_id: self.first_id.filter(|_| is_whole),
             is_sparse: self.kind == DataKind::Counts,
             is_sequences: self.kind == DataKind::Sequences,
             ..Table::new(name, body)

@@ -11,6 +11,7 @@ mod infer;
 mod matching;
 mod spellings;
 mod survey;
+mod terms;
 mod whitening;
 
 use std::borrow::Cow;
@@ -20,6 +21,7 @@ pub use encode::Encoded;
 pub use field::{Code, Field, Units};
 pub use infer::Hints;
 use serde::{Deserialize, Serialize};
+pub use terms::{Reading, Term};
 use whitening::Whitening;
 
 use crate::{Cause, column_name, find_column};
@@ -145,6 +147,12 @@ impl Schema {
     /// The column that a user means.
     pub fn find(&self, wanted: &str) -> Result<usize, Cause> {
         find_column(self.names.as_deref(), self.columns, wanted)
+    }
+
+    /// A column's categories; none for numbers.
+    pub fn labels(&self, column: usize) -> &[String] {
+        let Coding::Fields { fields, .. } = &self.coding else { return &[] };
+        fields.get(column).map_or(&[], |field| field.code.labels())
     }
 
     /// How each column of new rows is written.

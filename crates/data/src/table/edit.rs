@@ -78,6 +78,23 @@ impl Table {
         }
     }
 
+    /// The table of the given columns, under their names if they have any.
+    #[must_use]
+    pub fn of_columns_at(&self, columns: &[usize]) -> Self {
+        let body = Body::Columns(columns.iter().map(|&at| self.column(at)).collect());
+        let names =
+            self.names.as_ref().map(|names| columns.iter().map(|&at| names[at].clone()).collect());
+        Self {
+            body,
+            names,
+            image: None,
+            weight_column: None,
+            notices: Vec::new(),
+            padding: 0,
+            ..self.clone()
+        }
+    }
+
     /// The table with more columns at its end, each as long as the others.
     #[must_use]
     pub fn with_columns(&self, more: Vec<(String, Column)>) -> Self {

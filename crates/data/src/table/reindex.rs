@@ -54,13 +54,22 @@ impl Table {
     pub fn with_vocabulary(&self, words: Vec<String>) -> Result<Self, Error> {
         let (found, expected) = (words.len(), self.columns());
         match self.first_id {
-            _ if self.is_prose && found > 0 => Ok(self.of_words(&words).0),
+            _ if self.is_prose && found > 0 => {
+                Ok(self.of_words(&Vec::from_iter(words.iter().map(|it| it.to_lowercase()))).0)
+            }
             // Such a file does not say how many ids come after its last.
-            Some(_) if found > expected => Ok(Self {
-                names: Some(words),
-                first_id: self.first_id,
-                ..self.reindexed(found, Some).0
-            }),
+            Some(first) if found > expected => {
+                let mut table = Self {
+                    names: Some(words),
+                    first_id: self.first_id,
+                    ..self.reindexed(found, Some).0
+                };
+                table.notices.push(format!(
+                    "{}: the vocabulary has {found} words, and the ids only {expected}; check that its first word is id {first}",
+                    self.name
+                ));
+                Ok(table)
+            }
             _ if found == expected => Ok(Self { names: Some(words), ..self.clone() }),
             _ => Err(Cause::Malformed(format!(
                 "the vocabulary has {found} words, and the counts {expected} columns"

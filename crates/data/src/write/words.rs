@@ -5,7 +5,7 @@ use std::io::Write;
 use crate::table::spell;
 use crate::{Cause, Table, column_name};
 
-/// With ids from 1, and the label 0 for rows that have none.
+/// With ids from where the model's began or else from 1, and the label 0 for rows that have none.
 pub(super) fn write_libsvm(table: &Table, out: &mut dyn Write) -> Result<(), Cause> {
     let digits = &mut ryu::Buffer::new();
     for (index, row) in table.numbers().iter().enumerate() {
@@ -13,7 +13,7 @@ pub(super) fn write_libsvm(table: &Table, out: &mut dyn Write) -> Result<(), Cau
         let mut line =
             label.filter(|it| it.parse::<f64>().is_ok()).unwrap_or_else(|| "0".to_owned());
         row.for_each_nonzero(|column, value| {
-            line += &format!(" {}:{}", column + 1, spell(value, digits))
+            line += &format!(" {}:{}", column + table.first_id.unwrap_or(1), spell(value, digits))
         });
         writeln!(out, "{line}")?;
     }

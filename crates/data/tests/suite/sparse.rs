@@ -27,6 +27,7 @@ fn every_sparse_format_gives_the_same_matrix() {
     let shape = ("shape", &[2, 3][..]);
     for bytes in [
         b"1 1:2 3:1\n-1 2:5\n".to_vec(),
+        b"sport 1:2 3:1\nfood 2:5\n".to_vec(),
         b"# from 0\r\n7 qid:1 2:1 0:2 # a note\r\n\r\n3,4 1:5".to_vec(),
         b"%%MatrixMarket matrix coordinate integer general\n%\n2 3 4\n2 2 2\n1 1 2\n1 3 1\n2 2 3\n"
             .to_vec(),
@@ -70,9 +71,24 @@ fn faults_of_sparse_files_are_named() {
 
 #[test]
 fn words_are_split_by_the_rules_of_unicode() {
-    let counts = read::from_texts(["Über über—DON’T, don't! 3.5", "", "猫"], "f").unwrap();
+    let counts = read::from_texts(["U\u{308}ber über—DON’T, don't! 3.5", "", "猫"], "f").unwrap();
     assert_eq!(counts.names.as_deref().unwrap(), ["3.5", "don't", "über", "猫"]);
     assert_eq!(values(&counts), [1.0, 2.0, 2.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0]);
+}
+
+#[test]
+fn prose_is_told_from_tables_of_counts() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    for (text, is_prose) in [
+        ("10:30 the cat sat", true),
+        ("the cat\n2024", true),
+        ("at 10:30\nwe met\nagain", true),
+        ("doc,cat,dog\nd1,1,2\nd2,3,0", false),
+        ("1,2\nNA,3\n", false),
+    ] {
+        std::fs::write(&file, text).unwrap();
+        assert_eq!(read::documents_from_path(file.path()).unwrap().is_prose, is_prose, "{text}");
+    }
 }
 
 fn ratings(text: &str) -> Result<Ratings, String> {
@@ -100,6 +116,11 @@ fn ratings_are_read_however_they_are_laid_out() {
         "7::007::0::1365029107\nann::b::4.5::1\n",
         "\u{feff}userId,movieId,rating,timestamp\n7,007,0,1\n\"ann\",b,4.5,2\n",
         "Stars;Book;Reviewer;Text\n0;007;7;\"so; so\"\n4,5;b;ann;good\n",
+        "business_id,user_id,stars\n007,7,0\nb,ann,4.5\n",
+        ",user_id,anime_id,rate\n0,7,007,0\n1,ann,b,4.5\n",
+        "user_id,recipe_id,date,rating_id,rating\n7,007,2020-01-01,8,0\nann,b,2020-01-02,9,4.5\n",
+        "user_name,user_id,title,movie_id,rating\nJo,7,X,007,0\nJo,ann,X,b,4.5\n",
+        "0,1,2\n7,007,0\nann,b,4.5\n",
         "who,what,how\n7,007,0\nann,b,4.5\nann,c,\n",
     ] {
         assert_eq!(distinct(text), "7/007=0 ann/b=4.5", "{text}");
@@ -107,6 +128,7 @@ fn ratings_are_read_however_they_are_laid_out() {
     for text in [
         "1,2\n3,4\n",
         "user,item\n1,2\n3,4\n",
+        "student,course\n1,2\n3,4\n",
         "1,2,1365029107\n3,4,1365029108\n",
         "1,2,2020-01-01\n3,4,2020-01-02",
     ] {
@@ -116,7 +138,8 @@ fn ratings_are_read_however_they_are_laid_out() {
 
 #[test]
 fn of_a_repeated_pair_the_latest_counts() {
-    assert_eq!(distinct("a,b,1\na,b,2\n"), "a/b=2");
+    assert_eq!(distinct("user_a,item_b,1\nuser_a,item_b,2\nc,d,3"), "user_a/item_b=2 c/d=3");
+    assert!(ratings("a,b,1,12/31/2023\na,b,2,01/01/2020\n").unwrap().times.is_empty());
     assert_eq!(distinct("a,b,1,2021-03-04\na,b,2,2020-12-31 10:00\n"), "a/b=1");
 }
 

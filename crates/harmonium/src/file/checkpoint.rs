@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::container::{Container, Fault};
 use super::model::{read_like, write_rbm};
+use crate::train::StoredOptions;
 use crate::{Checkpoint, Model};
 
 const ENTRY: &str = "training";
@@ -29,6 +30,7 @@ struct Entry {
     averaged_iterates: Option<u32>,
     best_point: Option<usize>,
     tracked_log_z: Option<Estimate>,
+    options: Option<StoredOptions>,
 }
 
 pub(super) fn write(checkpoint: &Checkpoint, container: &mut Container<'_>) -> Result<(), Fault> {
@@ -60,6 +62,7 @@ pub(super) fn write(checkpoint: &Checkpoint, container: &mut Container<'_>) -> R
         averaged_iterates: watch.average.as_ref().map(|it| it.1),
         best_point: watch.best.as_ref().map(|it| it.1),
         tracked_log_z: tracked.map(|it| it.log_z),
+        options: checkpoint.options.clone(),
     };
     container.set_entry(ENTRY, entry)
 }
@@ -67,6 +70,8 @@ pub(super) fn write(checkpoint: &Checkpoint, container: &mut Container<'_>) -> R
 pub(super) fn read(container: &Container<'_>, model: Model) -> Result<Checkpoint, Fault> {
     let mut checkpoint = Checkpoint::from(model.clone());
     let Some(entry) = container.entry::<Option<Entry>>(ENTRY)? else { return Ok(checkpoint) };
+    let model = model.top();
+    checkpoint.options = entry.options;
     let (visible, hidden) = model.parts.rbm.shape();
     let rbm = |prefix| read_like(container, prefix, &model.parts.rbm);
 

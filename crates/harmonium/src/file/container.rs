@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::DataKind;
+use crate::{DataKind, ModelKind};
 
 const FORMAT: u64 = 1;
 const KEY: &str = "harmonium";
@@ -31,8 +31,8 @@ pub(crate) enum Fault {
     Newer(u64),
     #[error("the model's metadata is damaged: {0}")]
     Metadata(String),
-    #[error("this is a model of ratings, which can only predict, recommend and be evaluated")]
-    OfRatings,
+    #[error("this is {}, and the job needs {}", .0.described(), .1.described())]
+    OtherKind(ModelKind, ModelKind),
     #[error("the model has no tensor {0}")]
     NoTensor(String),
     #[error("the model's tensor {0} is not float32 of shape {1:?}")]
@@ -84,11 +84,24 @@ impl<'a> Container<'a> {
         }
     }
 
-    /// The kind of data that the model is of.
-    pub fn kind(&self) -> Result<DataKind, Fault> {
+    pub fn kind(&self) -> Result<ModelKind, Fault> {
         let kind = self.entries.get("schema").and_then(|schema| schema.get("kind"));
-        DataKind::deserialize(kind.unwrap_or(&Value::Null))
-            .map_err(|error| Fault::Metadata(format!("schema: {error}")))
+        let kind = DataKind::deserialize(kind.unwrap_or(&Value::Null))
+            .map_err(|error| Fault::Metadata(format!("schema: {error}")))?;
+        Ok(match kind {
+            DataKind::Ratings => ModelKind::Recommender,
+            _ if self.entries.contains_key(super::network::ENTRY) => ModelKind::Network,
+            _ => ModelKind::Model,
+        })
+    }
+
+    /// Parses a file that must be of this kind.
+    pub fn parse_as(bytes: &'a [u8], wanted: ModelKind) -> Result<Self, Fault> {
+        let container = Self::parse(bytes)?;
+        match container.kind()? {
+            found if found == wanted => Ok(container),
+            found => Err(Fault::OtherKind(found, wanted)),
+        }
     }
 
     /// Says whether there is a checksum, unless it is wrong.

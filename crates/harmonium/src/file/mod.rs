@@ -3,6 +3,7 @@
 mod checkpoint;
 mod container;
 mod model;
+mod network;
 mod recommender;
 
 use std::path::Path;
@@ -11,7 +12,7 @@ use std::sync::Arc;
 use container::{Container, Fault};
 use harmonium_data::{Cause, write};
 
-use crate::{Checkpoint, DataKind, Error, ErrorKind, Model, Recommender, Result, Runtime};
+use crate::{Checkpoint, Error, ErrorKind, Model, Network, Recommender, Result, Runtime};
 
 impl Model {
     /// Opens a model file, or the model in a checkpoint.
@@ -21,7 +22,7 @@ impl Model {
 
     /// Opens a model file that is in memory.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        Ok(Self::new(model::read(&Container::parse(bytes)?)?, Runtime::new()))
+        Ok(Self::new(model::read(&Container::parse_as(bytes, ModelKind::Model)?)?, Runtime::new()))
     }
 
     /// Writes the model file, which appears whole or not at all.
@@ -36,7 +37,7 @@ impl Model {
 
     /// The bytes of the model file.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        Ok(model::write(&self.parts)?.into_bytes()?)
+        Ok(model::write(self)?.into_bytes()?)
     }
 }
 
@@ -48,13 +49,7 @@ impl Recommender {
 
     /// Opens one that is in memory.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        let container = Container::parse(bytes)?;
-        if container.kind()? != DataKind::Ratings {
-            return Err(Error::new(
-                ErrorKind::Model,
-                "this is not a model of ratings; train one with --kind ratings",
-            ));
-        }
+        let container = Container::parse_as(bytes, ModelKind::Recommender)?;
         Ok(Self { parts: Arc::new(recommender::read(&container)?), runtime: Runtime::new() })
     }
 
@@ -69,9 +64,54 @@ impl Recommender {
     }
 }
 
-/// The kind of data that a model file is of. That of ratings opens as a [`Recommender`], and any
-/// other as a [`Model`].
-pub fn model_kind(path: impl AsRef<Path>) -> Result<DataKind> {
+impl Network {
+    /// Opens the file of a fine-tuned network.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        load(path.as_ref(), Self::from_bytes)
+    }
+
+    /// Opens one that is in memory.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        let parts = network::read(&Container::parse_as(bytes, ModelKind::Network)?)?;
+        Ok(Self { parts: Arc::new(parts), runtime: Runtime::new() })
+    }
+
+    /// Writes the model file, which appears whole or not at all.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        save(path.as_ref(), &self.to_bytes()?)
+    }
+
+    /// The bytes of the model file.
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        Ok(network::write(&self.parts)?.into_bytes()?)
+    }
+}
+
+/// The type that a model file opens as.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ModelKind {
+    /// [`Model`].
+    Model,
+    /// [`Network`].
+    Network,
+    /// [`Recommender`].
+    Recommender,
+}
+
+impl ModelKind {
+    fn described(self) -> &'static str {
+        match self {
+            Self::Model => "a generative model of rows (from train)",
+            Self::Network => "a fine-tuned network (from finetune)",
+            Self::Recommender => "a model of ratings (from train --kind ratings)",
+        }
+    }
+}
+
+/// What a model file holds.
+pub fn model_kind(path: impl AsRef<Path>) -> Result<ModelKind> {
     load(path.as_ref(), |bytes| Ok(Container::parse(bytes)?.kind()?))
 }
 
@@ -88,14 +128,14 @@ impl Checkpoint {
 
     /// Opens a checkpoint that is in memory. A model file opens as one without chains.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        let container = Container::parse(bytes)?;
+        let container = Container::parse_as(bytes, ModelKind::Model)?;
         let model = Model::new(model::read(&container)?, Runtime::new());
         Ok(checkpoint::read(&container, model)?)
     }
 
     /// The bytes of the model's file, with the state of training added.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        let mut container = model::write(&self.model.parts)?;
+        let mut container = model::write(&self.model)?;
         checkpoint::write(self, &mut container)?;
         Ok(container.into_bytes()?)
     }
@@ -107,7 +147,7 @@ fn load<T>(path: &Path, parse: fn(&[u8]) -> Result<T>) -> Result<T> {
     parse(&bytes).map_err(|error| Error::new(error.kind(), format!("{name}: {error}")))
 }
 
-fn save(path: &Path, bytes: &[u8]) -> Result<()> {
+pub(crate) fn save(path: &Path, bytes: &[u8]) -> Result<()> {
     Ok(write::replace(path, |out| Ok(out.write_all(bytes)?))?)
 }
 

@@ -94,8 +94,9 @@ pub(super) fn read(container: &Container<'_>) -> Result<Parts, Fault> {
     if ranked > sizes[1] {
         return Err(Fault::inconsistent("it ranks more items than it has"));
     }
-    let ranker =
-        read_rbm(container, RANKING, &Arc::new(Layout::of(Kind::Bernoulli, ranked)), hidden)?;
+    let [visible, hidden] =
+        [ranked, hidden].map(|units| Arc::new(Layout::of(Kind::Bernoulli, units)));
+    let ranker = read_rbm(container, RANKING, &visible, &hidden)?;
     let rater = |per: Per| -> Result<_, Fault> {
         let ([rows, columns], hidden) =
             (if per == Per::User { sizes } else { [sizes[1], sizes[0]] }, length(VECTORS[4])?);

@@ -83,15 +83,15 @@ impl Model {
         Ok(encode(&self.parts.schema, visible, None, &self.runtime)?.data)
     }
 
+    /// For a job that only one RBM has.
+    pub(super) fn encode_for(&self, job: &str, visible: &Table) -> Result<Arc<Dataset>> {
+        self.refuse_deep(job)?;
+        self.encode(visible)
+    }
+
     pub(super) fn encode_hidden(&self, hidden: &Table) -> Result<Arc<Batch>> {
-        let data = encode(&Schema::plain(self.hidden_units()), hidden, None, &self.runtime)?.data;
-        match data.rows_with_gaps().first() {
-            Some(row) => Err(Error::new(
-                ErrorKind::Data,
-                format!("hidden row {} has a missing value", row + 1),
-            )),
-            None => Ok(Arc::clone(&data.values)),
-        }
+        let top = &self.top().parts.rbm;
+        encode_plain(hidden, top.shape().1, top.hidden().has_bit_states(), &self.runtime)
     }
 
     pub(super) fn decode(&self, visible: Batch, pick: Pick) -> Table {
@@ -137,6 +137,43 @@ pub(crate) fn encode(
     encoded.notices.iter().for_each(|notice| runtime.tell(Event::Notice(notice)));
     encoded.warnings.iter().for_each(|warning| runtime.tell(Event::Warning(warning)));
     Ok(encoded)
+}
+
+/// Complete rows of so many hidden units, which are probabilities or else any numbers.
+pub(crate) fn encode_plain(
+    hidden: &Table,
+    units: usize,
+    are_probabilities: bool,
+    runtime: &Runtime,
+) -> Result<Arc<Batch>> {
+    let Table(table) = hidden;
+    table.require_numbers("hidden units are numbers")?;
+    if let Some((row, column)) = table
+        .numbers()
+        .stored_values()
+        .iter()
+        .any(|it| it.is_nan())
+        .then(|| table.find(|_, cell| cell.number().is_none()))
+        .flatten()
+    {
+        return Err(Error::new(
+            ErrorKind::Data,
+            format!("{}{}: a hidden row has a missing value", table.name, table.place(row, column)),
+        ));
+    } else if are_probabilities {
+        return Ok(Arc::clone(&encode(&Schema::plain(units), hidden, None, runtime)?.data.values));
+    } else if table.columns() != units {
+        return Err(Cause::WrongWidth { found: table.columns(), expected: units }
+            .of(&table.name)
+            .into());
+    }
+    Ok(table.numbers())
+}
+
+/// Values of hidden units, in numbered columns.
+pub(crate) fn hidden_table(prefix: &str, values: Batch) -> Table {
+    let names = (0..values.columns()).map(|unit| format!("{prefix}{unit}"));
+    Table::computed(values, names)
 }
 
 /// The rows that count in a mean: those with some weight and some known cell, or some word.

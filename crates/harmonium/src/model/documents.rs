@@ -249,10 +249,10 @@ impl Model {
     }
 }
 
-const UNIGRAM: &str = "the unigram model";
+pub(super) const UNIGRAM: &str = "the unigram model";
 
 /// Turns each row's probabilities of words into the counts that a document of its length expects.
-pub(super) fn scale_to_lengths(means: &mut Matrix, length: impl Fn(usize) -> f32) {
+pub(crate) fn scale_to_lengths(means: &mut Matrix, length: impl Fn(usize) -> f32) {
     for row in 0..means.rows() {
         let length = length(row);
         means.row_mut(row).iter_mut().for_each(|mean| *mean *= length);

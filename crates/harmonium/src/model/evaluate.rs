@@ -83,10 +83,25 @@ impl Model {
     ///
     /// Unless `log Z` is exact, AIS and reverse AIS are lengthened until they agree or a budget ends.
     pub fn evaluate(&self, visible: &Table, options: &LikelihoodOptions) -> Result<Evaluation> {
+        self.refuse_deep("likelihood to evaluate, but a bound on it")?;
+        self.evaluate_encoded(&self.counted_rows(visible)?, options, DEFAULT_WORK)
+    }
+
+    pub(super) fn counted_rows(&self, visible: &Table) -> Result<Arc<Dataset>> {
         let rows = self.encode(visible)?;
         let counted = informative_rows(&rows, self.kind(), &visible.0.name)?;
-        let rows = if counted.len() < rows.rows() { Arc::new(rows.select(&counted)) } else { rows };
-        self.evaluate_encoded(&rows, options, DEFAULT_WORK)
+        Ok(if counted.len() < rows.rows() { Arc::new(rows.select(&counted)) } else { rows })
+    }
+
+    /// The baseline's name, and its log-likelihood of each row.
+    pub(super) fn baseline_log_likelihood(
+        &self,
+        baseline: &Independent,
+        states: &Dataset,
+    ) -> (&'static str, Vec<f64>) {
+        let mut values = baseline.log_likelihood(states);
+        values.iter_mut().enumerate().for_each(|(row, it)| *it += states.log_jacobian(row));
+        (if self.is_whitened() { "one Gaussian" } else { "independent columns" }, values)
     }
 
     pub(crate) fn evaluate_encoded(
@@ -114,9 +129,7 @@ impl Model {
             );
             Independent::fit(self.layout(), rows)
         });
-        let mut theirs = independent.log_likelihood(&states);
-        theirs.iter_mut().enumerate().for_each(|(row, it)| *it += states.log_jacobian(row));
-        let name = if self.is_whitened() { "one Gaussian" } else { "independent columns" };
+        let (name, theirs) = self.baseline_log_likelihood(&independent, &states);
         let gain = mean(&Vec::from_iter(ours.iter().zip(&theirs).map(|(a, b)| a - b)));
         if gain.value <= (2.0 * gain.stderr.hypot(log_z.stderr)).max(LEAST_GAIN) {
             warnings.push(no_better_than(name));

@@ -12,6 +12,8 @@ struct Info<'a> {
     kind: DataKind,
     visible_units: usize,
     hidden_units: usize,
+    /// The hidden units of each layer.
+    layers: Vec<usize>,
     column_names: Option<&'a [String]>,
     image_shape: Option<(usize, usize)>,
     range: Option<(f32, f32)>,
@@ -19,9 +21,18 @@ struct Info<'a> {
     columns: Option<Vec<ColumnInfo>>,
     top_words: Option<Vec<Vec<String>>>,
     is_whitened: bool,
+    log_counts: bool,
     settings: Option<&'a Settings>,
     learning_curve: &'a [CurvePoint],
     log_z: Option<LogZ>,
+    upper_layers: Vec<Layer<'a>>,
+}
+
+#[derive(Serialize)]
+struct Layer<'a> {
+    settings: Option<&'a Settings>,
+    learning_curve: &'a [CurvePoint],
+    log_z: Option<&'a LogZ>,
 }
 
 impl Model {
@@ -39,9 +50,19 @@ impl Model {
                 .then(|| self.columns()),
             top_words: self.top_words(TOP_WORDS).ok(),
             is_whitened: self.is_whitened(),
+            log_counts: matches!(
+                self.parts.schema.coding,
+                Coding::Counts { is_logarithmic: true, .. }
+            ),
             settings: self.settings(),
             learning_curve: self.learning_curve(),
             log_z: self.known_log_z(),
+            layers: self.layer_sizes(),
+            upper_layers: Vec::from_iter(self.layers().skip(1).map(|it| Layer {
+                settings: it.settings.as_ref(),
+                learning_curve: &it.learning_curve,
+                log_z: it.log_z.get(),
+            })),
         }
     }
 }

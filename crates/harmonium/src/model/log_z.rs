@@ -128,6 +128,7 @@ pub(crate) enum Check<'a> {
 impl Model {
     /// `log Z`: exact if one layer has few enough states (about 2²⁵), else estimated by AIS.
     pub fn log_z(&self, options: &LikelihoodOptions) -> Result<LogZ> {
+        self.refuse_deep("log Z")?;
         self.refuse_counts("single log Z, but one for each length")?;
         self.find_log_z(options, Check::Trust(None))
     }

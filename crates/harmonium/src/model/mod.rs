@@ -1,5 +1,6 @@
 //! A schema and a network, and what users do with them.
 
+mod bound;
 mod columns;
 mod conditions;
 mod documents;
@@ -10,13 +11,17 @@ mod log_z;
 mod quantities;
 mod sample;
 mod score;
+mod stack;
 mod theory;
 
 use std::sync::{Arc, OnceLock};
 
+pub use bound::BoundEvaluation;
 pub use columns::ColumnInfo;
-pub(crate) use columns::{describe, encode, informative_rows, layout_of};
-pub(crate) use documents::rough_log_likelihoods;
+pub(crate) use columns::{
+    describe, encode, encode_plain, hidden_table, informative_rows, layout_of,
+};
+pub(crate) use documents::{rough_log_likelihoods, scale_to_lengths};
 pub use evaluate::{Baseline, Evaluation};
 use harmonium_core::gaps::{Effort, Inference};
 use harmonium_core::units::{Layer, Layout};
@@ -44,10 +49,13 @@ const DRAWING_STREAM: u64 = 4;
 /// The energy is `E(v, h) = −b·v − c·h − vᵀWh`. A Gaussian unit has `(v − b)²/2σ²` in place of
 /// `−bv`, and meets the weights as `v/σ`. Missing cells are summed out. Each row's result depends on that row and
 /// the model alone, except that draws are independent even for equal rows.
+///
+/// With [several layers](crate::TrainOptions::layers) it is a deep belief network. That has features,
+/// samples and a bound on its likelihood; its parameters, settings and imputations are its first layer's.
 #[derive(Clone, Debug)]
 pub struct Model {
     pub(crate) parts: Arc<Parts>,
-    runtime: Runtime,
+    pub(crate) runtime: Runtime,
 }
 
 /// What a model file holds.
@@ -64,6 +72,8 @@ pub(crate) struct Parts {
     pub settings: Option<Settings>,
     pub learning_curve: Vec<CurvePoint>,
     pub log_z: OnceLock<LogZ>,
+    /// The further layers of a deep belief network, which have none of their own.
+    pub upper: Vec<Arc<Parts>>,
 }
 
 impl Model {
@@ -103,6 +113,7 @@ impl Model {
             settings: None,
             learning_curve: Vec::new(),
             log_z: OnceLock::new(),
+            upper: Vec::new(),
         };
         Ok(Self::new(parts, Runtime::new()))
     }
@@ -163,7 +174,7 @@ impl Model {
         &self.parts.learning_curve
     }
 
-    fn layout(&self) -> &Arc<Layout> {
+    pub(crate) fn layout(&self) -> &Arc<Layout> {
         self.parts.rbm.visible().layout()
     }
 
@@ -185,7 +196,7 @@ impl Model {
     }
 
     /// Where annealing starts.
-    fn base(&self) -> Independent {
+    pub(crate) fn base(&self) -> Independent {
         self.parts.baseline.clone().unwrap_or_else(|| Independent(self.parts.rbm.visible().clone()))
     }
 

@@ -109,7 +109,9 @@ impl SampleOptions {
 impl Model {
     /// `count` rows. If the chains could not be shown to mix, the observer gets a warning.
     pub fn sample(&self, count: usize, options: &SampleOptions) -> Result<Table> {
-        let most = 4 * (MOST_CELLS / (self.visible_units() + self.hidden_units())).max(1);
+        let most = 4
+            * (MOST_CELLS / (self.visible_units() + self.layer_sizes().iter().sum::<usize>()))
+                .max(1);
         require_count("the number of samples", count, 1, most)?;
         require_count(
             "the number of Gibbs steps",
@@ -125,6 +127,19 @@ impl Model {
         let is_new = are_documents && options.start.is_none();
         require(is_new || options.length.is_none(), "only new documents have a length to set")?;
         require(
+            options.start.is_none() || options.given.is_empty(),
+            "give cells to keep or rows to start from, not both",
+        )?;
+        if self.is_deep() && options.given.is_empty() {
+            return self.rows_from(
+                &self.draw_stack(count, options, stream.child(6))?,
+                options,
+                stream,
+                pick,
+            );
+        }
+        self.refuse_deep("samples with given cells")?;
+        require(
             !are_documents
                 || (matches!(options.method, SampleMethod::Auto | SampleMethod::Gibbs)
                     && (is_new || !options.means)),
@@ -134,18 +149,10 @@ impl Model {
             let length = self.length(options.length)?;
             let hidden =
                 self.annealed_topics(count, length, options.gibbs_steps, stream.child(2))?;
-            if !options.means {
-                return Ok(
-                    self.decode(self.draw_visible(&hidden, Some(length), stream.child(1))?, pick)
-                );
-            }
-            let mut means = self.visible_means(&hidden);
-            scale_to_lengths(&mut means, |_| length as f32);
-            return Ok(self.decode(Batch::Dense(means), pick));
+            return self.rows_from(&hidden, options, stream, pick);
         } else if options.given.is_empty() {
             return Ok(self.decode(self.draw(&self.parts.rbm, &path, count, options)?, pick));
         }
-        require(options.start.is_none(), "give cells to keep or rows to start from, not both")?;
         let Conditions { row, numbers } = self.conditions(&options.given)?;
         let inference = Inference::new(&self.parts.rbm, &path.base, Effort::Full);
         let given = inference.given(&row, 0);
@@ -157,6 +164,52 @@ impl Model {
                 .into_iter()
                 .fold(table, |table, (at, it)| table.with_constant(at, Value::Number(it))),
         ))
+    }
+
+    /// The rows that these states of the first hidden layer give.
+    fn rows_from(
+        &self,
+        hidden: &Batch,
+        options: &SampleOptions,
+        stream: Stream,
+        pick: Pick,
+    ) -> Result<Table> {
+        if !options.means {
+            return Ok(
+                self.decode(self.draw_visible(hidden, options.length, stream.child(1))?, pick)
+            );
+        }
+        let (mut means, length) = (self.visible_means(hidden), self.length(options.length)?);
+        scale_to_lengths(&mut means, |_| length as f32);
+        Ok(self.decode(Batch::Dense(means), pick))
+    }
+
+    /// States of the first hidden layer: Gibbs sampling in the top machine, and one pass down.
+    fn draw_stack(&self, count: usize, options: &SampleOptions, stream: Stream) -> Result<Batch> {
+        let (pool, depth, flipped) =
+            (&mut self.runtime.pool(), self.parts.upper.len(), self.flipped_top());
+        require(
+            flipped.is_none() || options.start.is_none(),
+            "chains of Gaussian top units cannot start from given rows",
+        )?;
+        let lifted = |rows| -> Result<_> {
+            let states =
+                self.draws_upward(&*self.encode(rows)?, depth, (1, true), stream.child(0))?.pop();
+            Ok(Table(harmonium_data::Table::new("the result", states.unwrap_or_default())))
+        };
+        let own = SampleOptions {
+            start: options.start.as_ref().map(lifted).transpose()?,
+            means: false,
+            ..options.clone()
+        };
+        // The samples of a flipped machine are the top units, and so have one more step down.
+        let (steps, top) =
+            (depth + usize::from(flipped.is_some()), flipped.unwrap_or_else(|| self.top()));
+        let states = top.draw(&top.parts.rbm, &top.sampling_path(own.method), count, &own)?;
+        let below = Vec::from_iter(self.machines().take(steps).skip(1)).into_iter().rev().zip(1..);
+        Ok(below.fold(states, |states, (rbm, step)| {
+            rbm.flipped().draw_hidden(&states, stream.child(step), pool)
+        }))
     }
 
     /// The visible values of `count` samples of this machine.

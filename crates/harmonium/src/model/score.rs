@@ -70,7 +70,8 @@ impl Model {
     /// A row with probabilities between 0 and 1 is first binarised, by draws that depend only on
     /// the seed and that row.
     pub fn log_likelihood(&self, visible: &Table, options: &LikelihoodOptions) -> Result<Vec<f64>> {
-        let states = self.announced_states(&self.encode(visible)?, options);
+        let states = self
+            .announced_states(&self.encode_for("likelihood, but a bound on it", visible)?, options);
         self.announced_log_likelihood(
             &states,
             &self.free_energy_of(&states, options.seed)?,
@@ -86,14 +87,24 @@ impl Model {
         options: &LikelihoodOptions,
     ) -> Result<Vec<f64>> {
         self.pseudo_log_likelihood_of(
-            &self.announced_states(&self.encode(visible)?, options),
+            &self.announced_states(&self.encode_for("pseudo-likelihood", visible)?, options),
             options,
         )
     }
 
     /// A table of each row's `log_likelihood` and `free_energy`, and what else `options` asks for.
-    /// Only the likelihoods are of binarised rows.
+    /// Only the likelihoods are of binarised rows. A deep belief network has only `log_likelihood_bound`.
     pub fn score(&self, visible: &Table, options: &ScoreOptions) -> Result<Table> {
+        if options.parts || options.experts || options.blame == Some(true) {
+            self.refuse_deep("free energy to split, and no cells to blame")?;
+        } else if self.is_deep() {
+            let bounds = self.log_likelihood_bound(visible, &options.likelihood)?;
+            let values = Matrix::from_fn(bounds.len(), 1, |row, _| bounds[row] as f32);
+            let mut table =
+                Table::computed(Batch::Dense(values), ["log_likelihood_bound".to_owned()]);
+            table.0.row_labels.clone_from(&visible.0.row_labels);
+            return Ok(table);
+        }
         let (encoded, likelihood) =
             (encode(&self.parts.schema, visible, None, &self.runtime)?, &options.likelihood);
         let (rows, states) = (&encoded.data, self.announced_states(&encoded.data, likelihood));
@@ -192,7 +203,11 @@ impl Model {
         })
     }
 
-    fn announced_states(&self, rows: &Arc<Dataset>, options: &LikelihoodOptions) -> Arc<Dataset> {
+    pub(super) fn announced_states(
+        &self,
+        rows: &Arc<Dataset>,
+        options: &LikelihoodOptions,
+    ) -> Arc<Dataset> {
         let states = as_states(self.layout(), rows, options.seed);
         if !Arc::ptr_eq(rows, &states) {
             self.runtime.tell(Event::Warning(BINARIZED));

@@ -36,7 +36,7 @@ impl Model {
             format_args!("the exact bias needs a model of at most {MOST_UNITS} units, not {units}");
         require(units <= MOST_UNITS, rule)?;
         require_count("the number of Gibbs steps", gibbs_steps, 0, MOST_WORK >> units.max(8))?;
-        let rows = self.encode(visible)?;
+        let rows = self.encode_for("bias of CD", visible)?;
         if !rows.values.is_binary()
             || rows.unknown.is_some()
             || !self.layout().is_all(Kind::Bernoulli)

@@ -112,7 +112,10 @@ impl Recommender {
             items(user).flatten().filter(|item| seen.binary_search(item).is_ok()).count()
         };
         let repeats: usize = (0..users.len()).map(in_training).sum();
+        let scale = history.levels[0]..=history.levels[history.levels.len() - 1];
+        let strays = ratings.values.iter().filter(|it| !it.is_nan() && !scale.contains(it)).count();
         let warnings = [
+            (rmse.is_some() && strays > 0).then(|| format!("{strays} of these ratings lie outside the model's scale, {} to {}", scale.start(), scale.end())),
             (repeats > 0).then(|| format!("{repeats} of these pairs were trained on, which flatters the errors and spoils the ranking")),
             (rmse.is_some() && rmse >= theirs.0).then(|| "the ratings are predicted no better than by biases alone".to_owned()),
             (self.parts.ranker.is_some() && ndcg_at_10 < popular[0]).then(|| "the items are ranked worse than by popularity".to_owned()),

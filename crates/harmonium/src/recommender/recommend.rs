@@ -142,6 +142,13 @@ impl Recommender {
             .titles
             .as_ref()
             .map(|titles| Column::of_labels(items().map(|item| titles.get(item))));
+        if options
+            .titles
+            .as_ref()
+            .is_some_and(|titles| !items().any(|item| titles.contains_key(item)))
+        {
+            self.runtime.tell(Event::Warning("none of these items has a title; each line must start with an item, and then its title"));
+        }
         let table = harmonium_data::Table::new(
             "the result",
             Body::from_iter(columns.into_iter().chain(titles)),

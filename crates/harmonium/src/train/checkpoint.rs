@@ -5,11 +5,11 @@ use std::sync::Arc;
 use harmonium_core::train::{State, Trainer, initial_rbm};
 
 use super::defaults::{self, Profile};
-use super::{Rows, Watch, diagnosis, settings};
+use super::{Rows, Stack, StoredOptions, Watch, diagnosis, settings};
 use crate::error::require;
 use crate::{
-    Error, ErrorKind, Method, Model, Result, Schedule, Settings, Table, TrainOptions, Training,
-    Validation,
+    Error, ErrorKind, HiddenKind, Method, Model, Result, Runtime, Schedule, Settings, Table,
+    TrainOptions, Training, Validation,
 };
 
 /// A model together with its chains and its optimiser's memory, from which training can go on.
@@ -20,6 +20,8 @@ pub struct Checkpoint {
     pub(crate) watch: Watch,
     /// The checksum of the rows that the run is on.
     pub(crate) data: Option<u32>,
+    /// Those of all layers, if there are to be several.
+    pub(crate) options: Option<StoredOptions>,
 }
 
 impl Checkpoint {
@@ -32,12 +34,13 @@ impl Checkpoint {
 /// Training goes on from the model's parameters, with new chains.
 impl From<Model> for Checkpoint {
     fn from(model: Model) -> Self {
-        let updates = model.settings().map_or(0, |settings| settings.updates_made);
+        let updates = model.top().settings().map_or(0, |settings| settings.updates_made);
         Self {
             model,
             state: State { updates, ..State::default() },
             watch: Watch::default(),
             data: None,
+            options: None,
         }
     }
 }
@@ -56,10 +59,12 @@ impl Training {
         }
         Ok(Checkpoint {
             // The optimiser goes on from the parameters just as they are.
-            model: self.model_of(self.trainer.engine().rbm(), self.updates()),
+            model: self.stack.under(self.model_of(self.trainer.engine().rbm(), self.updates())),
             state: self.trainer.state(),
             watch: self.monitor.as_ref().map(|monitor| monitor.watch.clone()).unwrap_or_default(),
-            data: Some(self.rows.checksum()),
+            data: Some(self.stack.lower.as_ref().map_or(&self.rows, |(_, first)| first).checksum()),
+            options: (!self.stack.options.upper.is_empty())
+                .then(|| StoredOptions(self.stack.options.clone().runtime(Runtime::new()))),
         })
     }
 
@@ -72,6 +77,15 @@ impl Training {
         let (Some(stored), Some(settings)) = (checkpoint.data, parts.settings.clone()) else {
             return Err(unfit("is only a model, and has no run to resume"));
         };
+        let planned = checkpoint.options.as_ref().map_or_else(TrainOptions::new, |it| it.0.clone());
+        let has_same_layers = (options.hidden.is_none() || options.upper == planned.upper)
+            && options
+                .top_units
+                .is_none_or(|it| it == planned.top_units.unwrap_or(HiddenKind::Bernoulli));
+        require(
+            has_same_layers,
+            "the layers differ from the checkpoint's; leave them out, or start afresh",
+        )?;
         settings.require_agreement(options)?;
         let image = data.0.image.filter(|&image| Some(image) != parts.schema.image);
         require(
@@ -85,10 +99,24 @@ impl Training {
             let message = "the checkpoint is of a run on other rows, or with other rows held out";
             return Err(Error::new(ErrorKind::Data, message));
         }
+        let mut stack = Stack::new(&planned.runtime(runtime.clone()))
+            .map_err(|_| unfit("is damaged: its layers are unusable"))?;
+        let (mut rows, top) = (Arc::new(rows), checkpoint.model.top());
+        if checkpoint.model.is_deep() {
+            let lower =
+                checkpoint.model.with_runtime(runtime.clone()).first_layers(parts.upper.len())?;
+            let lifted = Arc::new(stack.lifted(&lower, &rows)?);
+            stack.lower = Some((lower, std::mem::replace(&mut rows, lifted)));
+        }
+        let (parts, settings) =
+            (&*top.parts, top.settings().cloned().ok_or_else(|| unfit("has no settings"))?);
         let plan = settings.plan(0);
         let (state, best) = (&checkpoint.state, checkpoint.watch.best.as_ref());
         let is_consistent = settings.check(&rows.layout).is_ok()
-            && (settings.rows, settings.hidden) == (rows.train.rows(), parts.rbm.shape().1)
+            && settings.rows == rows.train.rows() / rows.copies
+            && parts.rbm.hidden().layout().blocks() == [settings.hidden_block()]
+            && (parts.rbm.hidden().has_bit_states()
+                || (settings.method.is_contrastive() && rows.valid.is_none()))
             && state.updates <= settings.updates
             && best.is_none_or(|(_, point)| *point < parts.learning_curve.len())
             && state.fits(&plan);
@@ -98,8 +126,9 @@ impl Training {
         let mut trainer =
             Trainer::new(runtime.engine(parts.rbm.clone()), Arc::clone(&rows.train), plan);
         trainer.restore(state);
-        let first = initial_rbm(&rows.layout, &rows.train, settings.hidden, &settings.plan(0));
-        let mut training = Self::around(trainer, settings, rows, runtime);
+        let first =
+            initial_rbm(&rows.layout, &rows.train, settings.hidden_block(), &settings.plan(0));
+        let mut training = Self::around(trainer, settings, rows, stack);
         training.learning_curve.clone_from(&parts.learning_curve);
         training.monitor.iter_mut().for_each(|monitor| monitor.watch = checkpoint.watch.clone());
         Ok(Self { first, ..training })
@@ -116,6 +145,10 @@ impl Training {
         options: &TrainOptions,
     ) -> Result<Self> {
         let parts = earlier.map(|earlier| &*earlier.model.parts);
+        require(
+            options.upper.is_empty() && parts.is_none_or(|it| it.upper.is_empty()),
+            "layers are trained in turn, so they cannot learn from a stream",
+        )?;
         let (schema, runtime) = (parts.map(|parts| &parts.schema), options.runtime.clone());
         let rows = Rows::new(data, schema, &options.clone().valid(Validation::Fraction(0.0)))?;
         let hidden = parts.map(|parts| parts.rbm.shape().1).or(options.hidden);
@@ -127,11 +160,11 @@ impl Training {
         let first_update = before.map_or(0, |before| before.updates_made);
         let plan = settings.plan(first_update);
         let rbm = parts.map_or_else(
-            || initial_rbm(&rows.layout, &rows.train, settings.hidden, &plan),
+            || initial_rbm(&rows.layout, &rows.train, settings.hidden_block(), &plan),
             |it| it.rbm.clone(),
         );
         let trainer = Trainer::new(runtime.engine(rbm), Arc::clone(&rows.train), plan.clone());
-        let mut training = Self::around(trainer, settings, rows, runtime);
+        let mut training = Self::around(trainer, settings, Arc::new(rows), Stack::new(options)?);
         if let Some((baseline, before)) =
             parts.and_then(|parts| parts.baseline.as_ref()).zip(before)
         {

@@ -8,7 +8,7 @@ use harmonium_core::units::{Kind, Layout};
 use harmonium_kernels::{Batch, Stream};
 
 use super::Rows;
-use crate::{Method, Optimizer, Schedule, Settings, Sigma, TrainOptions};
+use crate::{HiddenKind, Method, Optimizer, Schedule, Settings, Sigma, TrainOptions};
 
 /// The most work that is done unasked: 300,000 sweeps of 100 chains on 784 × 500.
 const MOST_WORK: f64 = 1.6e13;
@@ -39,12 +39,18 @@ pub(super) struct Profile<'a> {
 }
 
 impl<'a> Profile<'a> {
-    pub fn of(Rows { layout, train, valid, .. }: &'a Rows) -> Self {
+    pub fn of(Rows { layout, train, valid, copies, .. }: &'a Rows) -> Self {
         let (columns, valid_rows) = (
             if layout.has(Kind::Counts) { layout.units() } else { layout.cells().count() },
             valid.as_ref().map_or(0, |it| it.rows()),
         );
-        Self { rows: train.rows(), layout, columns, valid_rows, spread: spread(&train.values) }
+        Self {
+            rows: train.rows() / copies,
+            layout,
+            columns,
+            valid_rows,
+            spread: spread(&train.values),
+        }
     }
 
     pub fn is_binary(&self) -> bool {
@@ -105,6 +111,10 @@ fn spread(data: &Batch) -> f64 {
 /// The options, with the gaps filled for a run of about `sweeps` sweeps of 100 chains.
 pub(super) fn choose(options: &TrainOptions, profile: &Profile<'_>, sweeps: f64) -> Settings {
     let (rows, hidden) = (profile.rows, hidden(options, profile));
+    let hidden_kind = options.top_units.unwrap_or(HiddenKind::Bernoulli);
+    let is_linear = hidden_kind == HiddenKind::Gaussian;
+    // A linear code is only a start for fine-tuning, and is soon learned.
+    let sweeps = if is_linear && options.time.is_none() { sweeps.min(50_000.0) } else { sweeps };
     // Tables and protein families come in clusters, whose shares plain chains let swing.
     let usual =
         if !profile.is_binary() && !profile.are_counts() && profile.columns <= MOST_JUMPING_COLUMNS
@@ -135,7 +145,7 @@ pub(super) fn choose(options: &TrainOptions, profile: &Profile<'_>, sweeps: f64)
         _ if profile.are_counts() => {
             options.gibbs_steps.unwrap_or((sweeps / 600.0).clamp(5.0, 20.0) as usize)
         }
-        _ if method.is_tempered() => options.gibbs_steps.unwrap_or(1),
+        _ if method.is_tempered() || is_linear => options.gibbs_steps.unwrap_or(1),
         _ => {
             options.gibbs_steps.unwrap_or((sweeps.sqrt() / 60.0).round().clamp(1.0, 30.0) as usize)
         }
@@ -144,6 +154,7 @@ pub(super) fn choose(options: &TrainOptions, profile: &Profile<'_>, sweeps: f64)
         rows,
         valid_rows: profile.valid_rows,
         hidden,
+        hidden_kind,
         updates: 0,
         updates_made: 0,
         early_stopping: options.epochs.is_none() && options.updates.is_none(),
@@ -155,7 +166,7 @@ pub(super) fn choose(options: &TrainOptions, profile: &Profile<'_>, sweeps: f64)
         sigma: profile.layout.has(Kind::Gaussian).then(|| options.sigma.unwrap_or(Sigma::Learn)),
         reweight: options.reweight,
         optimizer: options.optimizer.unwrap_or(
-            match profile.is_binary() || options.momentum.is_some() {
+            match (profile.is_binary() && !is_linear) || options.momentum.is_some() {
                 true => Optimizer::Sgd,
                 false => Optimizer::Adam,
             },
@@ -215,6 +226,7 @@ pub(super) fn update_cost(settings: &Settings, layout: &Layout) -> f64 {
 
 fn learning_rate(settings: &Settings, profile: &Profile<'_>) -> f64 {
     match settings.optimizer {
+        _ if settings.hidden_kind == HiddenKind::Gaussian => return 0.003,
         Optimizer::Adam if profile.are_counts() => {
             return (0.15 / (settings.hidden as f64).sqrt()).min(0.02);
         }
@@ -249,6 +261,6 @@ pub(super) fn l2(profile: &Profile<'_>) -> f64 {
 }
 
 /// Chosen values are rounded, so that they can be read and typed.
-pub(super) fn two_digits(value: f64) -> f64 {
+pub(crate) fn two_digits(value: f64) -> f64 {
     format!("{value:.1e}").parse().unwrap_or(value)
 }

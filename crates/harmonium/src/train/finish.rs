@@ -6,7 +6,9 @@ use harmonium_kernels::Stream;
 use super::defaults::update_cost;
 use super::{DIAGNOSIS_STREAM, diagnosis, trials};
 use crate::model::DEFAULT_WORK;
-use crate::{Evaluation, LikelihoodOptions, Method, Model, Result, Task, Training};
+use crate::{
+    BoundEvaluation, Evaluation, LikelihoodOptions, Method, Model, Result, Task, Training,
+};
 
 /// The longest annealing run at the end costs about this share of the training.
 const SHARE_OF_TRAINING: f64 = 0.04;
@@ -19,14 +21,16 @@ pub struct Trained {
     pub model: Model,
     /// Its figures on the held-out rows, if there are any.
     pub evaluation: Option<Evaluation>,
+    /// Those of a deep belief network instead, unless its top units are Gaussian.
+    pub bound: Option<BoundEvaluation>,
     /// Everything that is wrong with it, those of the evaluation included.
     pub warnings: Vec<String>,
 }
 
 impl Training {
     /// The tracked curve can flatter a point, so an earlier model must also beat the last by AIS.
-    fn confirmed_model(&self) -> Result<Model> {
-        let kept = self.model();
+    pub(super) fn confirmed_model(&self) -> Result<Model> {
+        let kept = self.kept_layer();
         let is_earlier = kept.settings().is_some_and(|it| it.updates_made < self.updates());
         let Some(valid) = self.rows.valid.as_ref().filter(|_| is_earlier && !self.has_diverged)
         else {
@@ -58,7 +62,7 @@ impl Training {
     /// unmeasured, and its model has no `log Z`.
     pub fn finish(self) -> Result<Trained> {
         let (model, updates) = (self.confirmed_model()?, self.updates());
-        let Self { settings, rows, baseline, runtime, has_diverged, .. } = self;
+        let Self { settings, rows, baseline, runtime, has_diverged, stack, .. } = self;
         let (rbm, states) = (&model.parts.rbm, rows.some_states(&rows.train));
         let mut warnings = Vec::new();
         if has_diverged {
@@ -68,16 +72,38 @@ impl Training {
             );
             warnings.push(format!("{cause}; the model that is kept is that of update {kept}"));
         }
-        warnings.extend(diagnosis::idle_units(rbm, &states, &runtime));
-        warnings.extend(diagnosis::unchecked_fit(&settings));
-        if rows.valid.is_none() && !settings.early_stopping {
-            return Ok(Trained { model, evaluation: None, warnings });
+        let is_linear = !rbm.hidden().has_bit_states();
+        if !is_linear {
+            warnings.extend(diagnosis::idle_units(rbm, &states, &runtime));
+            warnings.extend(diagnosis::unchecked_fit(&settings));
+        }
+        if is_linear || (rows.valid.is_none() && !settings.early_stopping) {
+            return Ok(Trained {
+                model: stack.under(model),
+                evaluation: None,
+                bound: None,
+                warnings,
+            });
         }
 
         let sweeps = SHARE_OF_TRAINING * updates as f64 * update_cost(&settings, &rows.layout);
         let work =
             ((sweeps.max(2000.0) * sweep_cost(rbm.shape(), 100) as f64) as u64).min(DEFAULT_WORK);
         let options = LikelihoodOptions::new();
+        if let Some((_, first)) = &stack.lower {
+            let (model, measured) = (
+                stack.under(model),
+                first.valid.clone().unwrap_or_else(|| first.some_states(&first.train)),
+            );
+            let found = model.evaluate_bound_encoded(&measured, &options, work)?;
+            warnings.extend(found.warnings.iter().cloned());
+            return Ok(Trained {
+                model,
+                evaluation: None,
+                bound: first.valid.as_ref().map(|_| found),
+                warnings,
+            });
+        }
         // Documents of different lengths cannot be compared without their `log Z`.
         let (are_counts, mut evaluation) = (rbm.visible().holds_counts(), None);
         if let Some(valid) = &rows.valid {
@@ -112,6 +138,6 @@ impl Training {
         {
             warnings.push(diagnosis::NOT_MIXING.to_owned());
         }
-        Ok(Trained { model, evaluation, warnings })
+        Ok(Trained { model, evaluation, bound: None, warnings })
     }
 }

@@ -9,32 +9,38 @@ mod options;
 mod ratings;
 mod rows;
 mod settings;
+mod stack;
 mod trials;
 
 use std::fmt;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 pub use checkpoint::Checkpoint;
+pub(crate) use defaults::two_digits;
 pub use finish::Trained;
 use harmonium_core::train::{Halt, Trainer};
 use harmonium_core::{Independent, Interrupted, Path, Rbm};
 pub use monitor::CurvePoint;
 use monitor::Monitor;
 pub(crate) use monitor::Watch;
-pub use options::{Sigma, TrainOptions, Validation};
+pub(crate) use options::StoredOptions;
+pub use options::{HiddenKind, Sigma, TrainOptions, Validation};
 pub use ratings::TrainedRecommender;
 use rows::Rows;
+pub(crate) use rows::{counted_rows, held_out_share};
 pub(crate) use settings::MOST_CELLS;
 pub use settings::Settings;
+use stack::Stack;
 
 use crate::model::{Parts, describe};
 use crate::{Event, Model, Result, Runtime, Table, Task};
 
 // Children of the seed. The trainer's own are the first few.
-const SPLIT_STREAM: u64 = u64::MAX;
+pub(crate) const SPLIT_STREAM: u64 = u64::MAX;
 const TRIAL_STREAM: u64 = u64::MAX - 1;
 const TRACKING_STREAM: u64 = u64::MAX - 2;
 const DIAGNOSIS_STREAM: u64 = u64::MAX - 3;
+const LAYER_STREAM: u64 = u64::MAX - 4;
 
 /// A run of training that the caller steps. [`Model::train`] does it all at once.
 pub struct Training {
@@ -42,7 +48,8 @@ pub struct Training {
     settings: Settings,
     /// The updates that were made before this run, on other rows.
     first_update: u64,
-    rows: Rows,
+    rows: Arc<Rows>,
+    stack: Stack,
     baseline: Independent,
     monitor: Option<Monitor>,
     /// The updates that the monitor has seen.
@@ -70,15 +77,16 @@ impl Training {
     /// those can help.
     pub fn new(data: &Table, options: &TrainOptions) -> Result<Self> {
         settings::check_combinations(options)?;
+        let (stack, options) = (Stack::new(options)?, &options.of_layer(0));
         let rows = Rows::new(data, None, options)?;
         options.runtime.tell(Event::Columns(&describe(&rows.schema)));
         let settings = trials::settle(options, &rows)?;
         settings.check(&rows.layout)?;
         let trainer = trials::new_trainer(&settings, &rows, &options.runtime);
-        Ok(Self::around(trainer, settings, rows, options.runtime.clone()))
+        Ok(Self::around(trainer, settings, Arc::new(rows), stack))
     }
 
-    fn around(trainer: Trainer, settings: Settings, rows: Rows, runtime: Runtime) -> Self {
+    fn around(trainer: Trainer, settings: Settings, rows: Arc<Rows>, stack: Stack) -> Self {
         let first = trainer.engine().rbm();
         Self {
             baseline: Independent::fit(&rows.layout, &rows.train),
@@ -91,16 +99,17 @@ impl Training {
             settings,
             rows,
             first,
-            runtime,
+            runtime: stack.options.runtime.clone(),
+            stack,
         }
     }
 
-    /// What was given and what was chosen.
+    /// What was given and what was chosen, for the layer that is being trained.
     pub fn settings(&self) -> &Settings {
         &self.settings
     }
 
-    /// The number of updates made so far.
+    /// The number of updates made so far, on that layer.
     pub fn updates(&self) -> u64 {
         self.trainer.updates()
     }
@@ -120,6 +129,9 @@ impl Training {
         self.advance(&mut |_| report(done.min(0.999)))?;
         let is_going = self.is_going();
         report(if is_going { (self.updates() - self.first_update) as f64 / span } else { 1.0 })?;
+        if !is_going && !self.has_diverged && self.stack.has_more() {
+            return self.climb().map(|()| true);
+        }
         Ok(is_going)
     }
 
@@ -155,6 +167,10 @@ impl Training {
     /// The model to keep if the run ended now: the last one, or with early stopping the best on the
     /// held-out rows. After divergence it is the last that is known to be good.
     pub fn model(&self) -> Model {
+        self.stack.under(self.kept_layer())
+    }
+
+    fn kept_layer(&self) -> Model {
         let (curve, monitor) = (&self.learning_curve, self.monitor.as_ref());
         let best = monitor.and_then(|monitor| monitor.watch.best.as_ref());
         let earlier = if self.has_diverged {
@@ -187,6 +203,7 @@ impl Training {
             settings: Some(Settings { updates_made, ..self.settings.clone() }),
             learning_curve: self.learning_curve.clone(),
             log_z: OnceLock::new(),
+            upper: Vec::new(),
         };
         Model::new(parts, self.runtime.clone())
     }

@@ -18,9 +18,21 @@ pub enum Sigma {
     Fixed,
 }
 
+/// The kind of a layer's hidden units.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum HiddenKind {
+    /// 0 or 1.
+    Bernoulli,
+    /// Real, with a spread of 1: the linear code of an autoencoder.
+    Gaussian,
+}
+
 /// The rows on which training measures the model.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
+#[expect(clippy::large_enum_variant, reason = "a run has one, and a box would burden callers")]
 pub enum Validation {
     /// This share of the training table, held out at random; 0 for none.
     Fraction(f64),
@@ -38,6 +50,8 @@ pub enum Validation {
 #[must_use]
 pub struct TrainOptions {
     pub(super) hidden: Option<usize>,
+    pub(super) upper: Vec<usize>,
+    pub(super) top_units: Option<HiddenKind>,
     pub(super) hints: Hints,
     pub(super) sigma: Option<Sigma>,
     pub(super) per: Option<Per>,
@@ -63,6 +77,45 @@ pub struct TrainOptions {
     pub(super) runtime: Runtime,
 }
 
+/// The options that a checkpoint keeps for the layers that are still to come.
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "TrainOptions")]
+struct Kept {
+    hidden: Option<usize>,
+    upper: Vec<usize>,
+    top_units: Option<HiddenKind>,
+    #[serde(skip)]
+    hints: Hints,
+    sigma: Option<Sigma>,
+    per: Option<Per>,
+    reweight: Option<f64>,
+    #[serde(skip)]
+    valid: Option<Validation>,
+    epochs: Option<u64>,
+    updates: Option<u64>,
+    time: Option<Duration>,
+    method: Option<Method>,
+    gibbs_steps: Option<usize>,
+    chains: Option<usize>,
+    batch_size: Option<usize>,
+    centering: Option<bool>,
+    optimizer: Option<Optimizer>,
+    learning_rate: Option<f64>,
+    schedule: Option<Schedule>,
+    momentum: Option<f64>,
+    l1: Option<f64>,
+    l2: Option<f64>,
+    sparsity: Option<f64>,
+    sparsity_cost: Option<f64>,
+    seed: Option<u64>,
+    #[serde(skip)]
+    runtime: Runtime,
+}
+
+/// [`TrainOptions`] in a file.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct StoredOptions(#[serde(with = "Kept")] pub(super) TrainOptions);
+
 impl TrainOptions {
     /// Everything left to the defaults.
     pub fn new() -> Self {
@@ -71,7 +124,19 @@ impl TrainOptions {
 
     /// The number of hidden units.
     pub fn hidden(self, units: impl Into<Option<usize>>) -> Self {
-        Self { hidden: units.into(), ..self }
+        Self { hidden: units.into(), upper: Vec::new(), ..self }
+    }
+
+    /// The hidden units of each layer. Several make a deep belief network, whose layers are trained
+    /// in turn: each for the epochs or updates that are given, and for its share of a time.
+    pub fn layers(self, units: impl IntoIterator<Item = usize>) -> Self {
+        let mut units = units.into_iter();
+        Self { hidden: units.next(), upper: units.collect(), ..self }
+    }
+
+    /// The kind of the last layer's units (default: Bernoulli). Gaussian ones are trained by CD.
+    pub fn top_units(self, kind: impl Into<Option<HiddenKind>>) -> Self {
+        Self { top_units: kind.into(), ..self }
     }
 
     /// The kind of data.

@@ -78,6 +78,7 @@ impl Recommender {
         let levels =
             levels_of(rows.iter().filter_map(|&row| ratings.values.get(row as usize).copied()));
         let missing = ratings.pairs.len() - rows.len() - repeats;
+        ratings.notices.iter().for_each(|it| options.runtime.tell(Event::Notice(it)));
         let notices = [
             (repeats > 0).then(|| {
                 format!(
@@ -89,10 +90,8 @@ impl Recommender {
             (levels.len() == 1).then(|| {
                 "there are no different ratings, so the pairs are implicit feedback".to_owned()
             }),
-            ratings
-                .values
-                .iter()
-                .any(|it| !it.is_nan() && !levels.contains(it))
+            rows.iter()
+                .any(|&row| ratings.values.get(row as usize).is_some_and(|it| !levels.contains(it)))
                 .then(|| format!("the ratings are rounded to {} levels", levels.len())),
         ];
         notices
@@ -138,6 +137,7 @@ fn check(options: &TrainOptions) -> Result<()> {
             "options of words or sequences",
             hints.log_counts || hints.vocabulary_size.is_some() || options.reweight.is_some(),
         ),
+        ("further layers", !options.upper.is_empty() || options.top_units.is_some()),
         ("time budget", options.time.is_some()),
         (
             "persistent chains",
@@ -251,6 +251,10 @@ impl Run<'_> {
         let may_tune =
             self.history.count() <= MOST_TO_TUNE && options.epochs.or(options.updates).is_none();
         let tell = |trial: String| options.runtime.tell(Event::Trial(&trial));
+        require(
+            is_implicit || !valid.0.values.is_empty(),
+            format_args!("{}: the validation pairs have no ratings", valid.0.name),
+        )?;
         if !is_implicit {
             let trial = |per: Per, prior: f64| -> Result<_> {
                 let (settings, rater) = self.rate(per, prior)?;
@@ -351,7 +355,7 @@ impl Run<'_> {
             resolve(if history.is_implicit() { self.options } else { &own }, &data, usual)?;
         let (layout, plan) = (Arc::new(Layout::of(Kind::Bernoulli, units)), settings.plan(0));
         let mut trainer = Trainer::new(
-            runtime.engine(initial_rbm(&layout, &data, settings.hidden, &plan)),
+            runtime.engine(initial_rbm(&layout, &data, settings.hidden_block(), &plan)),
             data,
             plan,
         );
@@ -417,6 +421,7 @@ fn resolve(options: &TrainOptions, data: &Dataset, usual: Usual) -> Result<Setti
         rows,
         valid_rows: 0,
         hidden: options.hidden.unwrap_or(usual.hidden),
+        hidden_kind: crate::HiddenKind::Bernoulli,
         updates: asked.unwrap_or(usual.updates),
         updates_made: asked.unwrap_or(usual.updates),
         early_stopping: false,

@@ -12,7 +12,8 @@ use harmonium_kernels::{Dataset, Pool, Stream};
 use crate::error::require;
 use crate::model::{as_states, encode, informative_rows, layout_of};
 use crate::{
-    ColumnKind, DataKind, Error, ErrorKind, Event, Result, Table, Task, TrainOptions, Validation,
+    ColumnKind, DataKind, Error, ErrorKind, Event, Result, Runtime, Table, Task, TrainOptions,
+    Validation,
 };
 
 /// With fewer rows than this, none is held out unless the user says so.
@@ -36,43 +37,35 @@ pub(super) struct Rows {
     pub layout: Arc<Layout>,
     pub train: Arc<Dataset>,
     pub valid: Option<Arc<Dataset>>,
+    /// How many of the training rows stand for each of the user's. A further layer has several draws.
+    pub copies: usize,
 }
 
 impl Rows {
     /// The rows, in a given schema or their own. Their order in the table plays no part.
     pub fn new(table: &Table, schema: Option<&Schema>, options: &TrainOptions) -> Result<Self> {
         require(options.per.is_none() && options.hints.kind != Some(DataKind::Ratings), RATINGS)?;
-        let table = counted(table, options);
+        let table = counted_rows(table, &options.runtime)(table);
         let schema = schema.cloned().map_or_else(|| infer_schema(&table, options), Ok)?;
         let (layout, all) = (layout_of(&schema), prepare(&table, &schema, options)?);
         let (count, seed) = (all.rows(), options.seed.unwrap_or(0));
         let held_out = match options.valid {
             Some(Validation::Rows(ref table)) => {
                 let valid = Some(Arc::new(prepare(table, &schema, options)?));
-                return Ok(Self { schema, layout, train: Arc::new(all), valid });
+                return Ok(Self { schema, layout, copies: 1, train: Arc::new(all), valid });
             }
             Some(Validation::Ratings(_)) => return Err(Error::new(ErrorKind::Options, RATINGS)),
-            Some(Validation::Fraction(share)) => {
-                let rule = format_args!(
-                    "the share of validation rows must be from 0 to below 1, not {share}"
-                );
-                require((0.0..1.0).contains(&share), rule)?;
-                ((share * count as f64).round() as usize).max(usize::from(share > 0.0))
-            }
+            Some(Validation::Fraction(share)) => held_out_share(share, count)?,
             None if count < FEWEST_ROWS_TO_SPLIT => 0,
             None => (count / 10).min(MOST_DEFAULT_ROWS),
         };
-        require(
-            held_out < count,
-            format_args!("holding out {held_out} of {count} rows leaves none to train on"),
-        )?;
         if held_out == 0 {
-            return Ok(Self { schema, layout, train: Arc::new(all), valid: None });
+            return Ok(Self { schema, layout, copies: 1, train: Arc::new(all), valid: None });
         }
         let order = Stream::new(seed).child(super::SPLIT_STREAM).permutation(count);
         let [valid, train] =
             [&order[..held_out], &order[held_out..]].map(|part| Arc::new(all.select(part)));
-        Ok(Self { schema, layout, train, valid: Some(valid) })
+        Ok(Self { schema, layout, copies: 1, train, valid: Some(valid) })
     }
 
     /// Few enough of these rows to be measured again and again, as states.
@@ -128,29 +121,46 @@ pub(super) fn mean_log_jacobian(data: &Dataset) -> f64 {
     data.log_jacobians.as_ref().map_or(0.0, |terms| Estimate::over_rows(data, terms).value)
 }
 
-/// The table without rows of weight 0, and if its weights are counts, with each row so many times.
-fn counted(table: &Table, options: &TrainOptions) -> Table {
-    let Some(weights) = &table.0.weights else { return table.clone() };
-    let cells = weights.iter().sum::<f64>() * table.columns() as f64;
-    let are_flags = weights.iter().all(|&it| it == 0.0 || it == 1.0);
-    let is_small = table.rows() <= MOST_COUNTED_ROWS && cells <= MOST_REPEATED_CELLS;
-    let are_counts = are_flags || (is_small && weights.iter().all(|it| it.fract() == 0.0));
-    if are_counts && !are_flags {
-        let notice = format!(
-            "{}: the weights are taken as counts, so copies of a row may be both trained on and held out",
-            table.0.name
-        );
-        options.runtime.tell(Event::Notice(&notice));
+/// How many of `count` rows this share holds out.
+pub(crate) fn held_out_share(share: f64, count: usize) -> Result<usize> {
+    require(
+        (0.0..1.0).contains(&share),
+        format_args!("the share of validation rows must be from 0 to below 1, not {share}"),
+    )?;
+    let held_out = ((share * count as f64).round() as usize).max(usize::from(share > 0.0));
+    require(
+        held_out < count,
+        format_args!("holding out {held_out} of {count} rows leaves none to train on"),
+    )?;
+    Ok(held_out)
+}
+
+/// What takes the rows of weight 0 out of this table, or out of one beside it, and if its weights
+/// are counts, gives each row so many times.
+pub(crate) fn counted_rows(table: &Table, runtime: &Runtime) -> impl Fn(&Table) -> Table + use<> {
+    let choice = table.0.weights.as_ref().map(|weights| {
+        let cells = weights.iter().sum::<f64>() * table.columns() as f64;
+        let are_flags = weights.iter().all(|&it| it == 0.0 || it == 1.0);
+        let is_small = table.rows() <= MOST_COUNTED_ROWS && cells <= MOST_REPEATED_CELLS;
+        let are_counts = are_flags || (is_small && weights.iter().all(|it| it.fract() == 0.0));
+        if are_counts && !are_flags {
+            let notice = format!(
+                "{}: the weights are taken as counts, so copies of a row may be both trained on and held out",
+                table.0.name
+            );
+            runtime.tell(Event::Notice(&notice));
+        }
+        let copies = |(row, &weight): (usize, &f64)| {
+            std::iter::repeat_n(row, if are_counts { weight as usize } else { usize::from(weight > 0.0) })
+        };
+        (Vec::from_iter(weights.iter().enumerate().flat_map(copies)), are_counts)
+    });
+    move |table| {
+        let Some((rows, are_counts)) = &choice else { return table.clone() };
+        let mut counted = table.0.select(rows);
+        counted.weights.take_if(|_| *are_counts);
+        Table(counted)
     }
-    let copies = |(row, &weight): (usize, &f64)| {
-        std::iter::repeat_n(
-            row,
-            if are_counts { weight as usize } else { usize::from(weight > 0.0) },
-        )
-    };
-    let mut counted = table.0.select(&Vec::from_iter(weights.iter().enumerate().flat_map(copies)));
-    counted.weights.take_if(|_| are_counts);
-    Table(counted)
 }
 
 fn infer_schema(table: &Table, options: &TrainOptions) -> Result<Schema> {

@@ -4,11 +4,11 @@ use harmonium_core::engine::Sparsity;
 use harmonium_core::likelihood::enumeration_cost;
 use harmonium_core::sample::Ladder;
 use harmonium_core::train::Plan;
-use harmonium_core::units::{Kind, Layout};
+use harmonium_core::units::{Block, Kind, Layout};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{require, require_count};
-use crate::{Method, Optimizer, Precision, Result, Schedule, Sigma, TrainOptions};
+use crate::{HiddenKind, Method, Optimizer, Precision, Result, Schedule, Sigma, TrainOptions};
 
 /// The most weights, or values of a batch or of the chains: a gigabyte in `f32`.
 pub(crate) const MOST_CELLS: usize = 1 << 28;
@@ -26,6 +26,8 @@ pub struct Settings {
     pub valid_rows: usize,
     /// The number of hidden units.
     pub hidden: usize,
+    /// Their kind.
+    pub hidden_kind: HiddenKind,
     /// The number of updates that the schedule spans.
     pub updates: u64,
     /// The updates that had been made when the model was taken.
@@ -149,6 +151,11 @@ impl Settings {
         within("the sparsity cost", self.sparsity_cost, |x| x >= 0.0, "a number from 0")?;
         let target = self.sparsity.unwrap_or(0.5);
         within("the sparsity target", target, |x| 0.0 < x && x < 1.0, "between 0 and 1")
+    }
+
+    pub(super) fn hidden_block(&self) -> Block {
+        let is_real = self.hidden_kind == HiddenKind::Gaussian;
+        Block { kind: if is_real { Kind::Gaussian } else { Kind::Bernoulli }, units: self.hidden }
     }
 
     /// The plan for the run, which has these settings from update `first` on.

@@ -67,7 +67,8 @@ pub(super) fn settle(options: &TrainOptions, rows: &Rows) -> Result<Settings> {
     let is_informative = trial.early_stopping
         && trial.epochs() >= FEWEST_TRIAL_EPOCHS
         && trial.updates >= FEWEST_TRIAL_UPDATES
-        && profile.valid_rows >= FEWEST_VALID_ROWS;
+        && profile.valid_rows >= FEWEST_VALID_ROWS
+        && rows.copies == 1;
     let Some(valid) = rows.valid.as_ref().filter(|_| is_informative) else {
         return Ok(defaults::choose(options, &profile, sweeps));
     };
@@ -115,7 +116,7 @@ fn sweeps_per_second(options: &TrainOptions, settings: &Settings, rows: &Rows) -
 pub(super) fn new_trainer(settings: &Settings, rows: &Rows, runtime: &Runtime) -> Trainer {
     let plan = settings.plan(0);
     Trainer::new(
-        runtime.engine(initial_rbm(&rows.layout, &rows.train, settings.hidden, &plan)),
+        runtime.engine(initial_rbm(&rows.layout, &rows.train, settings.hidden_block(), &plan)),
         Arc::clone(&rows.train),
         plan,
     )

@@ -74,7 +74,7 @@ fn each_kind_of_damage_is_named() {
         (with_last_weight(&bytes, f32::NAN), "NaN"),
         (with_last_weight(&bytes, 0.125), "do not match their checksum"),
         (edited(&bytes, "/format", json!(2)), "has format 2, and this release reads up to 1"),
-        (edited(&bytes, "/layers", json!([])), "does not have one layer"),
+        (edited(&bytes, "/layers", json!([])), "it has no layer"),
         (edited(&bytes, "/layers/0/hidden/0/units", json!(4)), "is not float32 of shape [4]"),
         (edited(&bytes, "/layers/0/visible/0/units", json!(5)), "one visible unit for each column"),
         (edited(&bytes, "/schema/names", json!(["a"])), "one name for each column"),

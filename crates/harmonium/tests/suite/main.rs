@@ -1,5 +1,6 @@
 //! The public library, as a program would use it.
 
+mod deep;
 mod file;
 mod jobs;
 mod resuming;

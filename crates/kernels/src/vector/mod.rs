@@ -104,6 +104,22 @@ pub fn draw_bits(inputs: &[f32], first: usize, stream: Stream, words: &mut [u64]
     });
 }
 
+/// Makes each factor 0 with probability `share`, and otherwise what keeps its mean at 1.
+pub fn draw_dropout(share: f32, stream: Stream, factors: &mut [f32]) {
+    if share == 0.0 {
+        return factors.fill(1.0);
+    }
+    dispatch!(level(), simd => {
+        let mut uniforms = Uniforms::new(simd, stream, 0);
+        let [dropped, kept] = [0.0, 1.0 / (1.0 - share)].map(|it| f32x16::splat(simd, it));
+        let (chunks, rest) = factors.as_chunks_mut::<16>();
+        for chunk in chunks {
+            uniforms.next().simd_lt(share).select(dropped, kept).store_array(chunk);
+        }
+        rest.copy_from_slice(&uniforms.next().simd_lt(share).select(dropped, kept).as_slice()[..rest.len()]);
+    });
+}
+
 /// `u < σ(x)`, rearranged to need no division.
 #[inline(always)]
 fn draw<S: Simd>(inputs: f32x16<S>, uniforms: f32x16<S>) -> u64 {

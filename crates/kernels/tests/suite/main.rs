@@ -2,6 +2,7 @@
 
 mod ascent;
 mod batch;
+mod dense;
 mod draws;
 mod moments;
 mod pool;

@@ -20,7 +20,8 @@ impl Net {
     pub fn new(rbm: Rbm, precision: Precision, pool: &mut Pool) -> Self {
         // Real values go up through the `f32` weights, and both ways must use the same ones.
         // Counts do too, but they are annealed elsewhere, and only that must be exact.
-        let allow_fixed = precision == Precision::Auto && rbm.visible.log_sigma().is_none();
+        let allow_fixed = precision == Precision::Auto
+            && rbm.visible.log_sigma().or(rbm.hidden.log_sigma()).is_none();
         let weights = Weights::new(rbm.weights, allow_fixed, pool);
         Self { visible: rbm.visible, hidden: rbm.hidden, weights }
     }

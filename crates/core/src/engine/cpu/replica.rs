@@ -1,6 +1,6 @@
 //! The states of some chains under one model, and the half steps that move them.
 
-use harmonium_kernels::{Batch, BitMatrix, Matrix, Row, RowMut, Stream, Sums, vector};
+use harmonium_kernels::{Batch, BitMatrix, Factor, Matrix, Row, RowMut, Stream, Sums, vector};
 
 use super::blend::{Blend, Nets};
 
@@ -10,6 +10,8 @@ pub(super) struct Replica {
     /// The statistics of the visible units.
     pub visible: Batch,
     pub hidden: BitMatrix,
+    /// What stands in for that if the hidden units are Gaussian. Such chains serve only CD.
+    real_hidden: Matrix,
     /// Whether each state has been at the start of the path, where it is drawn independently.
     pub is_renewed: Vec<bool>,
     /// For counts, the words in each state.
@@ -56,6 +58,7 @@ impl Replica {
         let (visible, hidden) = (nets.own.visible.units(), nets.own.hidden.units());
         self.visible.reset(count, visible, nets.own.visible.log_sigma().is_none());
         self.hidden.reset(count, hidden);
+        self.real_hidden.reset(if nets.own.hidden.has_bit_states() { 0 } else { count }, hidden);
         self.is_renewed.clear();
         self.is_renewed.resize(count, false);
         self.sent = 0;
@@ -106,7 +109,11 @@ impl Replica {
         self.send_up(nets, model);
         for row in 0..self.hidden.rows() {
             let inputs = self.inputs.of(row, &self.up, &model.terms, &model.hidden_bias);
-            nets.own.hidden.draw(inputs, stream(row), RowMut::Bits(self.hidden.row_mut(row)));
+            let state = match self.real_hidden.rows() {
+                0 => RowMut::Bits(self.hidden.row_mut(row)),
+                _ => RowMut::Dense(self.real_hidden.row_mut(row)),
+            };
+            nets.own.hidden.draw(inputs, stream(row), state);
         }
     }
 
@@ -146,7 +153,11 @@ impl Replica {
     fn send_down(&mut self, nets: &Nets, model: &Blend) {
         self.make_room(nets);
         for &(net, _) in &model.terms {
-            self.down[net].multiply_bits(&self.hidden, nets.get(net).weights.backward());
+            match (nets.get(net).weights.backward(), self.real_hidden.rows()) {
+                (Factor::Float(weights), rows @ 1..) => self.down[net]
+                    .multiply((0..rows).map(|row| Row::Dense(self.real_hidden.row(row))), weights),
+                (weights, _) => self.down[net].multiply_bits(&self.hidden, weights),
+            }
         }
     }
 

@@ -24,6 +24,10 @@ impl Delimiter {
         Self(best.filter(|byte| votes(byte) > lines.clone().count()).unwrap_or(b' '))
     }
 
+    pub fn is_quoted(self) -> bool {
+        b",;".contains(&self.0)
+    }
+
     pub fn is_blanks(self) -> bool {
         self.0 == b' '
     }

@@ -1,7 +1,11 @@
 //! The library's results, in words for a terminal.
 
+mod figures;
+
+pub use figures::{bound, evaluation, log_z, network_evaluation, ratings};
 use harmonium::{
-    ColumnInfo, ColumnKind, Evaluation, LogZMethod, Method, RatingEvaluation, Recommender, Settings,
+    ColumnInfo, ColumnKind, FinetuneSettings, Goal, HiddenKind, Method, Network, Recommender,
+    Settings,
 };
 use serde::Serialize;
 
@@ -96,6 +100,7 @@ pub fn settings(settings: &Settings) -> String {
         other => format!("{}-{gibbs_steps} with {chains} chains", word(other).to_uppercase()),
     };
     let sigma = settings.sigma.map(|sigma| format!("; sigma: {}", word(sigma)));
+    let kind = if settings.hidden_kind == HiddenKind::Gaussian { "Gaussian " } else { "" };
     let cost = settings.sparsity_cost;
     let sparsity = settings.sparsity.map(|target| format!(", sparsity {target} at cost {cost}"));
     [
@@ -104,7 +109,7 @@ pub fn settings(settings: &Settings) -> String {
             count(settings.rows),
             count(settings.valid_rows)
         ),
-        format!("hidden      {hidden} units{}", sigma.unwrap_or_default()),
+        format!("hidden      {hidden} {kind}units{}", sigma.unwrap_or_default()),
         format!("method      {method}, {gradient}, batches of {batch_size}"),
         format!(
             "length      {} updates ({:.1} epochs)",
@@ -121,63 +126,6 @@ pub fn settings(settings: &Settings) -> String {
         format!("seed        {seed}, precision {}", word(settings.precision)),
     ]
     .join("\n")
-}
-
-pub fn log_z(value: f64, stderr: f64, method: LogZMethod, is_settled: bool) -> String {
-    match method {
-        _ if !is_settled => format!("about {value:.1} or more (AIS and its reverse disagree)"),
-        LogZMethod::Exact => format!("{value:.3} (exact)"),
-        _ => format!("{value:.2} ± {stderr:.2} (estimated by AIS)"),
-    }
-}
-
-pub fn evaluation(result: &Evaluation) -> String {
-    let Evaluation { log_likelihood, log_likelihood_stderr, baseline, .. } = result;
-    if let (Some(ours), Some(theirs)) = (result.perplexity, baseline.perplexity) {
-        let with_error =
-            |value: f64, error: Option<f64>| format!("{value:.1} ± {:.1}", error.unwrap_or(0.0));
-        let (ours, reverse) = match result.reverse_perplexity {
-            Some(reverse) if !result.is_settled => {
-                (format!("{:.0} to {:.0}", ours.min(reverse), ours.max(reverse)), None)
-            }
-            reverse => (with_error(ours, result.perplexity_stderr), reverse),
-        };
-        let mut lines = vec![line("lower is better", "model".into(), baseline.name.into())];
-        lines.push(line("perplexity", ours, with_error(theirs, baseline.perplexity_stderr)));
-        lines.extend(reverse.map(|it| line("  by reverse AIS", format!("{it:.1}"), String::new())));
-        lines.push(format!(
-            "{} documents; log Z of each length: {}",
-            count(result.rows),
-            word(result.log_z_method)
-        ));
-        return lines.join("\n");
-    }
-    let theirs = format!("{:.2} ± {:.2}", baseline.log_likelihood, baseline.log_likelihood_stderr);
-    let mut lines = vec![line("nats per row", "model".into(), baseline.name.into())];
-    match result.reverse_log_likelihood {
-        Some(reverse) if !result.is_settled => {
-            let (low, high) = (reverse.min(*log_likelihood), reverse.max(*log_likelihood));
-            lines.push(line("log-likelihood", format!("{low:.1} to {high:.1}"), theirs));
-        }
-        reverse => {
-            let ours = format!("{log_likelihood:.2} ± {log_likelihood_stderr:.2}");
-            lines.push(line("log-likelihood", ours, theirs));
-            lines.extend(
-                reverse.map(|it| line("  by reverse AIS", format!("{it:.2}"), String::new())),
-            );
-        }
-    }
-    let pseudo = [result.pseudo_log_likelihood, baseline.pseudo_log_likelihood];
-    let [ours, theirs] = pseudo.map(|it| format!("{:.2}", it.unwrap_or(f64::NAN)));
-    lines.push(line("pseudo-log-likelihood", ours, theirs));
-    let [value, stderr] = [result.log_z, result.log_z_stderr].map(|it| it.unwrap_or(f64::NAN));
-    let log_z = log_z(value, stderr, result.log_z_method, result.is_settled);
-    lines.push(format!("{} rows; log Z = {log_z}", count(result.rows)));
-    lines.join("\n")
-}
-
-fn line(name: &str, ours: String, theirs: String) -> String {
-    format!("{name:<24}{ours:<22}{theirs}").trim_end().to_owned()
 }
 
 pub fn recommender(recommender: &Recommender) -> String {
@@ -201,23 +149,66 @@ pub fn recommender(recommender: &Recommender) -> String {
     lines.join("\n")
 }
 
-pub fn ratings(result: &RatingEvaluation) -> String {
-    let baseline = &result.baseline;
-    let figures = [
-        ("RMSE", result.rmse.zip(baseline.rmse), "biases alone"),
-        ("MAE", result.mae.zip(baseline.mae), "biases alone"),
-        ("nDCG@10", Some((result.ndcg_at_10, baseline.ndcg_at_10)), "most popular"),
-        ("recall@10", Some((result.recall_at_10, baseline.recall_at_10)), "most popular"),
+pub fn sizes(units: &[usize]) -> String {
+    Vec::from_iter(units.iter().map(count)).join(" × ")
+}
+
+pub fn finetuning(goal: Goal, settings: &FinetuneSettings) -> String {
+    let FinetuneSettings {
+        batch_size,
+        learning_rate,
+        pretrained_rate,
+        dropout,
+        input_dropout,
+        l2,
+        seed,
+        ..
+    } = settings;
+    let start = if settings.from_random {
+        "random weights".to_owned()
+    } else {
+        format!("pretrained layers, at {pretrained_rate} of the rate")
+    };
+    [
+        format!("goal        {}, from {start}", word(goal)),
+        format!(
+            "rows        {} to train on, {} held out",
+            count(settings.rows),
+            count(settings.valid_rows)
+        ),
+        format!(
+            "length      {} updates ({:.1} epochs), batches of {batch_size}",
+            count(settings.updates),
+            settings.epochs()
+        ),
+        format!(
+            "optimizer   adam, learning rate {learning_rate}, {} schedule",
+            word(settings.schedule)
+        ),
+        format!("penalties   dropout {dropout}, of inputs {input_dropout}, L2 {l2}"),
+        format!("seed        {seed}"),
+    ]
+    .join("\n")
+}
+
+pub fn network(network: &Network) -> String {
+    let (all, classes) = (
+        network.columns(),
+        Vec::from_iter(network.classes().iter().take(MOST_LINES).map(|it| printable(it))),
+    );
+    let visible = count(all.iter().map(|it| it.units).sum::<usize>());
+    let mut lines = vec![
+        format!(
+            "model       {}, {visible} visible × {} hidden units",
+            word(network.kind()),
+            sizes(&network.layer_sizes())
+        ),
+        columns(&all),
     ];
-    let mut lines = vec![line("", "model".into(), "baseline".into())];
-    for (name, pair, other) in figures {
-        lines.extend(pair.map(|(ours, theirs)| {
-            line(name, format!("{ours:.4}"), format!("{theirs:.4} ({other})"))
-        }));
-    }
-    let [rows, users, items] = [result.rows, result.unknown_users, result.unknown_items].map(count);
-    lines.push(format!(
-        "{rows} pairs, of which {users} have an unknown user and {items} an unknown item"
-    ));
+    lines.extend(
+        (!classes.is_empty())
+            .then(|| format!("classes     {}: {}", network.classes().len(), classes.join(", "))),
+    );
+    lines.push(finetuning(network.goal(), network.settings()));
     lines.join("\n")
 }

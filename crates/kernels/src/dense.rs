@@ -1,0 +1,132 @@
+//! Dense products for backpropagation, whose left factor is read where it lies.
+//!
+//! A general GEMM first packs both factors. With weights on the left and a batch of a hundred on
+//! the right, packing the weights costs a third as much as multiplying them. Here each weight is
+//! broadcast from its place, against 16 columns of the batch.
+
+use std::ops::Range;
+
+use fearless_simd::{dispatch, f32x16, prelude::*};
+
+use crate::Matrix;
+use crate::isa::level;
+
+/// The multiple that the columns of a right factor must come in.
+pub const LANES: usize = 16;
+/// The rows whose sums stay in registers: twelve of AVX2's sixteen.
+pub const STRIP: usize = 6;
+/// So many lines of the right factor fill half of the first cache.
+const DEPTH: usize = 256;
+
+/// Some rows of a left factor.
+#[derive(Clone, Debug)]
+pub enum Left<'a> {
+    /// These rows of a matrix, as far as the right factor has rows.
+    Rows(&'a Matrix, Range<usize>),
+    /// These columns of it, transposed.
+    Columns(&'a Matrix, Range<usize>),
+}
+
+/// A thread's memory for products.
+#[derive(Debug, Default)]
+pub struct Multiplier {
+    lines: Vec<Line>,
+    strips: Vec<[f32; STRIP]>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(align(64))]
+struct Line([f32; LANES]);
+
+impl Multiplier {
+    /// `out = left × right`. A row's result does not depend on which others come with it.
+    pub fn multiply(&mut self, left: &Left<'_>, right: &Matrix, out: &mut [f32]) {
+        let (Left::Rows(_, rows) | Left::Columns(_, rows)) = left;
+        assert!(right.columns().is_multiple_of(LANES) && out.len() == rows.len() * right.columns());
+        let (out, panels) = (out.as_chunks_mut::<LANES>().0, right.columns() / LANES);
+        out.fill([0.0; LANES]);
+        for start in (0..right.rows()).step_by(DEPTH) {
+            let span = start..right.rows().min(start + DEPTH);
+            if let Left::Columns(matrix, _) = left {
+                self.gather_columns(matrix, rows, &span);
+            }
+            dispatch!(level(), simd => for panel in 0..panels {
+                self.lines.clear();
+                self.lines.extend(span.clone().map(|at| Line(right.row(at).as_chunks().0[panel])));
+                for (strip, out) in out.chunks_mut(STRIP * panels).enumerate() {
+                    let (lines, depth) = (&*self.lines, self.lines.len());
+                    let sums = match left {
+                        Left::Rows(matrix, _) => {
+                            // A short last strip repeats its last row.
+                            let row = |at: usize| (rows.start + STRIP * strip + at).min(rows.end - 1);
+                            let run = |at: usize| &matrix.row(row(at))[start..][..depth];
+                            let runs = [run(0), run(1), run(2), run(3), run(4), run(5)];
+                            // SAFETY: each run has just been cut to the number of lines.
+                            add_up(simd, lines, |at, row| unsafe { *runs[row].get_unchecked(at) })
+                        }
+                        Left::Columns(..) => {
+                            let factors = &self.strips[strip * depth..][..depth];
+                            add_up(simd, lines, |at, row| factors[at][row])
+                        }
+                    };
+                    for (row, sum) in out.chunks_mut(panels).zip(sums) {
+                        (f32x16::load_array_ref(simd, &row[panel]) + sum).store_array(&mut row[panel]);
+                    }
+                }
+            });
+        }
+    }
+
+    fn gather_columns(&mut self, matrix: &Matrix, columns: &Range<usize>, rows: &Range<usize>) {
+        self.strips.resize(columns.len().div_ceil(STRIP) * rows.len(), [0.0; STRIP]);
+        for (at, row) in rows.clone().enumerate() {
+            let (whole, rest) = matrix.row(row)[columns.clone()].as_chunks::<STRIP>();
+            whole
+                .iter()
+                .enumerate()
+                .for_each(|(strip, it)| self.strips[strip * rows.len() + at] = *it);
+            if !rest.is_empty() {
+                self.strips[whole.len() * rows.len() + at][..rest.len()].copy_from_slice(rest);
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn add_up<S: Simd>(
+    simd: S,
+    lines: &[Line],
+    factor: impl Fn(usize, usize) -> f32,
+) -> [f32x16<S>; STRIP] {
+    let mut sums = [f32x16::splat(simd, 0.0); STRIP];
+    for (at, line) in lines.iter().enumerate() {
+        let line = f32x16::load_array_ref(simd, &line.0);
+        for (row, sum) in sums.iter_mut().enumerate() {
+            *sum = line.mul_add(factor(at, row), *sum);
+        }
+    }
+    sums
+}
+
+/// Writes these columns of `matrix` to the start of the rows of `out`, which are `stride` apart.
+pub fn transpose(
+    matrix: &Matrix,
+    rows: usize,
+    columns: Range<usize>,
+    out: &mut [f32],
+    stride: usize,
+) {
+    // Eight rows at a time make the writes whole vectors.
+    let whole = rows / 8 * 8;
+    for first in (0..whole).step_by(8) {
+        let sources: [_; 8] = std::array::from_fn(|at| &matrix.row(first + at)[columns.clone()]);
+        for (at, out) in out.chunks_mut(stride).take(columns.len()).enumerate() {
+            out[first..][..8].copy_from_slice(&sources.map(|source| source[at]));
+        }
+    }
+    for row in whole..rows {
+        out.chunks_mut(stride)
+            .zip(&matrix.row(row)[columns.clone()])
+            .for_each(|(out, value)| out[row] = *value);
+    }
+}
