@@ -255,9 +255,7 @@ impl FinetuneOptions {
             learning_rate: self
                 .learning_rate
                 .unwrap_or(two_digits((0.15 / widest.sqrt()).min(0.02))),
-            pretrained_rate: self
-                .pretrained_rate
-                .unwrap_or(if is_autoencoder || self.from_random { 1.0 } else { 0.5 }),
+            pretrained_rate: self.pretrained_rate.unwrap_or(pretrained_rate),
             schedule: self.schedule.unwrap_or(Schedule::Linear),
             dropout: self.dropout.unwrap_or(dropout[1]),
             // In a narrow table no column can stand in for another.
