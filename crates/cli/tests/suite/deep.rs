@@ -13,9 +13,7 @@ fn with_stack() -> Folder {
         )
     };
     folder.write("pets.csv", format!("pet,says,kg\n{}", (0..300).map(line).collect::<String>()));
-    let said = folder
-        .succeed("train pets.csv -o stack --hidden 8,6 --updates 3000 --learning-rate 0.05")
-        .stderr;
+    let said = folder.succeed("train pets.csv -o stack --hidden 20,16 --updates 3000").stderr;
     assert!(said.contains("layer 2 of 2"), "{said}");
     folder
 }
@@ -47,14 +45,14 @@ fn a_stack_of_a_table_is_a_generative_model() {
     assert_eq!(
         [" --layer 1", ""]
             .map(|it| folder.csv(&format!("transform stack pets.csv{it}")).1[0].len()),
-        [8, 6]
+        [20, 16]
     );
     folder.succeed("transform stack pets.csv -o top.npy");
     assert_eq!(
         folder.succeed("decode stack top.npy").stdout,
         folder.succeed("reconstruct stack pets.csv").stdout
     );
-    assert!(folder.succeed("info stack").stdout.contains("8 × 6 hidden units"));
+    assert!(folder.succeed("info stack").stdout.contains("20 × 16 hidden units"));
 }
 
 #[test]

@@ -30,7 +30,7 @@ pub(super) fn is_start(text: &[u8]) -> bool {
     let mut lines = text.split(['\n', '\r']).filter(|line| split(line).1.next().is_some());
     lines.next().is_some_and(|first| {
         fits(first)
-            && (is_number(split(first).0) || (lines.next_back().is_some() && lines.all(fits)))
+            && (is_number(split(first).0) || (lines.next().is_some_and(fits) && lines.all(fits)))
     })
 }
 

@@ -111,7 +111,10 @@ fn uncompressed(reader: &mut dyn Read, name: &str, fallback: Fallback) -> Result
     } else {
         let (start, text) = peek(decoded(reader), 1 << 18, name)?;
         let lines = BufReader::with_capacity(1 << 16, text);
-        match &*start {
+        // The last word may be cut.
+        let end =
+            start.iter().rposition(u8::is_ascii_whitespace).filter(|_| start.len() == 1 << 18);
+        match &start[..end.unwrap_or(start.len())] {
             start if matrix_market::is_start(start) => matrix_market::read(lines, name),
             start if libsvm::is_start(start) => libsvm::read(lines, name),
             start if fallback == Fallback::Documents && !documents::is_table(start) => {

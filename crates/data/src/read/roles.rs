@@ -46,8 +46,11 @@ fn is_time(cell: &str) -> bool {
 /// Whether the first line names the columns of the lines below.
 pub(super) fn is_header(first: &[String], below: &[Vec<String>]) -> bool {
     let is_value = |cell: &String| Cell::parse(cell).number().is_some() || is_time(cell);
-    let heads_values =
-        |at: usize| !below.is_empty() && below.iter().all(|row| row.get(at).is_some_and(is_value));
+    let heads_values = |at: usize| {
+        let cells = below.iter().filter_map(|row| row.get(at));
+        let mut known = cells.filter(|cell| Cell::parse(cell) != Cell::Missing).peekable();
+        known.peek().is_some() && known.all(is_value)
+    };
     let has_role = |name: &String| (0..4).any(|role| fit(name, role) > 0);
     let counts_columns =
         first.len() > 2 && first.iter().enumerate().all(|(at, name)| *name == at.to_string());

@@ -76,7 +76,7 @@ fn each_kind_of_damage_is_named() {
         (edited(&bytes, "/format", json!(2)), "has format 2, and this release reads up to 1"),
         (edited(&bytes, "/layers", json!([])), "it has no layer"),
         (edited(&bytes, "/layers/0/hidden/0/units", json!(4)), "is not float32 of shape [4]"),
-        (edited(&bytes, "/layers/0/visible/0/units", json!(5)), "one visible unit for each column"),
+        (edited(&bytes, "/layers/0/visible/0/units", json!(5)), "is not float32 of shape [5, 3]"),
         (edited(&bytes, "/schema/names", json!(["a"])), "one name for each column"),
         (edited(&bytes, "/schema/image", json!([3, 3])), "image shape"),
         (edited(&bytes, "/schema/coding/scale", json!({"range": [1, 1]})), "range"),
