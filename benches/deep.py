@@ -52,15 +52,11 @@ def bound() -> Iterator[Row]:
     yield ["MNIST, bound on the log-likelihood", ours, theirs, ""]
 
 
-def classifier() -> Iterator[Row]:
+def classifier(options: str = "") -> Iterator[Row]:
     stack, pretraining = digit_stack()
-    seconds = timed("finetune", stack, GREY_MNIST, "--labels", MNIST_LABELS, "-o", NETWORK)
-    yield [
-        "MNIST, test errors",
-        f"{percent_wrong():.2f}%",
-        "",
-        f"{pretraining:.0f} s + {seconds:.0f} s",
-    ]
+    seconds = timed("finetune", stack, GREY_MNIST, "--labels", MNIST_LABELS, "-o", NETWORK, options)
+    work = f"MNIST, test errors with `{options}`" if options else "MNIST, test errors"
+    yield [work, f"{percent_wrong():.2f}%", "", f"{pretraining:.0f} s + {seconds:.0f} s"]
 
 
 def few_labels() -> Iterator[Row]:
@@ -112,6 +108,7 @@ if __name__ == "__main__":
         {
             "bound": bound,
             "classifier": classifier,
+            "classifier-long": lambda: classifier("--epochs 120 --dropout 0.3 --valid 0"),
             "few-labels": few_labels,
             "autoencoder": autoencoder,
             "income": income,

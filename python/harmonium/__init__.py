@@ -4,7 +4,7 @@
 likelihoods and samples as well as features, of tables with words and gaps too. `RBMImputer` and
 `RBMClassifier` are such a model as a step of a pipeline. `ReplicatedSoftmax` models documents, and
 `RBMRecommender` ratings. `DBN` is a stack of machines, which `DBNClassifier`, `DBNRegressor` and
-`DeepAutoencoder` fine-tune.
+`DeepAutoencoder` fine-tune. `read_table` reads the files that the command line does.
 """
 
 import importlib
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from harmonium._classifier import RBMClassifier
     from harmonium._dbn import DBN
     from harmonium._documents import ReplicatedSoftmax
+    from harmonium._files import read_table
     from harmonium._imputer import RBMImputer
     from harmonium._load import load
     from harmonium._rbm import RBM
@@ -39,6 +40,7 @@ __all__ = [
     "ReplicatedSoftmax",
     "__version__",
     "load",
+    "read_table",
 ]
 
 # Importing scikit-learn takes a second, which the `harmonium` command should not wait for.
@@ -54,6 +56,7 @@ _MODULES = {
     "RBMRecommender": "_recommender",
     "ReplicatedSoftmax": "_documents",
     "load": "_load",
+    "read_table": "_files",
 }
 
 

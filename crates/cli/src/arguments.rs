@@ -13,6 +13,7 @@ use harmonium::{
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IntoDeserializer, value};
 
+use crate::input::{Files, split_part};
 use crate::reporter::Reporter;
 
 #[derive(Args)]
@@ -46,11 +47,13 @@ impl Running {
 pub struct ModelAndData {
     /// A model file from `harmonium train`
     model: PathBuf,
-    /// Rows with the model's columns: in any format that train reads
+    /// Rows with the model's columns: in any format that train reads, or - for standard input
     data: PathBuf,
     /// Treat as missing the cells at which this file is not 0; one row of it serves for all
     #[arg(long, value_name = "FILE")]
     mask: Option<PathBuf>,
+    #[command(flatten)]
+    pub files: Files,
 }
 
 impl ModelAndData {
@@ -66,7 +69,7 @@ impl ModelAndData {
         refuse(self.mask.is_some(), "ratings have no mask")?;
         Ok(Some((
             Recommender::load(&self.model)?.with_runtime(runtime.clone()),
-            Ratings::read(&self.data)?,
+            self.files.ratings(&self.data)?,
         )))
     }
 
@@ -85,9 +88,9 @@ impl ModelAndData {
     }
 
     fn rows(&self, kind: Option<DataKind>) -> Result<Table> {
-        let data = read(&self.data, kind)?;
+        let data = self.files.rows(&self.data, kind)?;
         let Some(mask) = &self.mask else { return Ok(data) };
-        Ok(data.masked(&Table::read(mask)?)?)
+        Ok(data.masked(&self.files.beside(mask)?)?)
     }
 }
 
@@ -107,11 +110,6 @@ pub fn refuse(is_misused: bool, why: &'static str) -> Result<()> {
     if is_misused { Err(Misuse(why).into()) } else { Ok(()) }
 }
 
-/// Reads a file or, for counts, also plain text or a folder of it.
-pub fn read(path: &Path, kind: Option<DataKind>) -> harmonium::Result<Table> {
-    if kind == Some(DataKind::Counts) { Table::read_documents(path) } else { Table::read(path) }
-}
-
 #[derive(Args)]
 pub struct Weights {
     /// How much each row counts: one of its columns, or a file with a number for each row
@@ -125,14 +123,14 @@ impl Weights {
     }
 
     pub fn file(&self) -> Option<&Path> {
-        self.weights.as_deref().map(Path::new).filter(|path| path.is_file())
+        self.weights.as_deref().map(Path::new).filter(|path| split_part(path).0.is_file())
     }
 
-    pub fn apply(&self, table: Table) -> Result<Table> {
+    pub fn apply(&self, table: Table, files: &Files) -> Result<Table> {
         let Some(wanted) = &self.weights else { return Ok(table) };
         let is_column = table.names().is_some_and(|names| names.contains(wanted));
         Ok(match self.file().filter(|_| !is_column) {
-            Some(file) => table.with_weight_table(&Table::read(file)?)?,
+            Some(file) => table.with_weight_table(&files.beside(file)?)?,
             None => table.with_weight_column(wanted)?,
         })
     }

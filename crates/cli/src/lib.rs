@@ -4,11 +4,13 @@ mod arguments;
 mod checkpoints;
 mod commands;
 mod describe;
+mod input;
 mod output;
 mod reporter;
+mod terminal;
 
 use std::ffi::OsString;
-use std::io::{self, Write};
+use std::io;
 
 use clap::Parser;
 use harmonium::ErrorKind;
@@ -26,9 +28,12 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
             return if message.use_stderr() { BAD_USAGE } else { 0 };
         }
     };
+    // Past `ulimit -f`, a write then fails as on a full disk, and the process lives to clean up.
+    #[cfg(unix)]
+    let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, std::sync::Arc::default());
     let Err(error) = command.run() else { return 0 };
     if let Some(stopped) = error.downcast_ref::<checkpoints::Stopped>() {
-        let _ = writeln!(io::stderr(), "{stopped}");
+        terminal::tell(&stopped.to_string());
         return stopped.status();
     }
     let system_kind = error.downcast_ref::<io::Error>().map(|error| ErrorKind::Io(error.kind()));
@@ -36,7 +41,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     if kind == Some(ErrorKind::Io(io::ErrorKind::BrokenPipe)) {
         return 0;
     }
-    let _ = writeln!(io::stderr(), "error: {error:#}");
+    terminal::tell(&format!("error: {error:#}"));
     if kind == Some(ErrorKind::Options) || error.is::<arguments::Misuse>() {
         BAD_USAGE
     } else {

@@ -1,6 +1,17 @@
 //! The `harmonium` command.
 
-use std::process::ExitCode;
+use std::io::{self, Write};
+use std::process::{self, ExitCode};
+
+use harmonium_kernels::OnExhaustion;
+
+/// For the need that no estimate foresaw.
+#[global_allocator]
+static ALLOCATOR: OnExhaustion = OnExhaustion(|| {
+    let _ = io::stderr()
+        .write_all(b"error: the memory has run out\n  use fewer rows, columns or hidden units\n");
+    process::exit(1)
+});
 
 fn main() -> ExitCode {
     ExitCode::from(harmonium_cli::run(std::env::args_os()))

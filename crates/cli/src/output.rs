@@ -1,12 +1,15 @@
 //! Where results go: standard output, or a file that is not one of the inputs.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use harmonium::Table;
 use serde::Serialize;
+
+use crate::input::split_part;
+use crate::terminal::harmless;
 
 const CANNOT_PRINT: &str = "cannot write to standard output";
 
@@ -33,7 +36,7 @@ impl RowsOut {
         job: impl FnOnce() -> Result<Table>,
     ) -> Result<()> {
         let Some(path) = &self.output else {
-            return job()?.write_csv(io::stdout().lock()).context(CANNOT_PRINT);
+            return print_rows(&job()?).context(CANNOT_PRINT);
         };
         refuse_to_replace(inputs, path)?;
         Table::check_save_path(path)?;
@@ -41,13 +44,28 @@ impl RowsOut {
     }
 }
 
+fn print_rows(rows: &Table) -> io::Result<()> {
+    if !io::stdout().is_terminal() {
+        return rows.write_csv(io::stdout().lock());
+    }
+    let mut text = Vec::new();
+    rows.write_csv(&mut text)?;
+    io::stdout().write_all(harmless(&String::from_utf8_lossy(&text)).as_bytes())
+}
+
 pub fn refuse_to_replace<'a>(
     inputs: impl IntoIterator<Item = &'a Path>,
     output: &Path,
 ) -> Result<()> {
     let Ok(target) = output.canonicalize() else { return Ok(()) };
-    let is_input =
-        inputs.into_iter().any(|input| input.canonicalize().is_ok_and(|it| it == target));
+    let is_input = inputs.into_iter().any(|input| {
+        let file =
+            if input == Path::new("-") { Path::new("/dev/stdin") } else { split_part(input).0 };
+        // In a folder, any file but a model may be one of the images or documents.
+        let is_within =
+            |folder| target.starts_with(folder) && harmonium::model_kind(&target).is_err();
+        target.is_file() && file.canonicalize().is_ok_and(|file| file == target || is_within(file))
+    });
     ensure!(
         !is_input,
         "{}: the output would replace an input; choose another name",
@@ -64,7 +82,7 @@ pub fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
 
 /// `println!` would panic on a closed pipe.
 pub fn print(text: &str) -> Result<()> {
-    writeln!(io::stdout(), "{text}").context(CANNOT_PRINT)
+    writeln!(io::stdout(), "{}", harmless(text)).context(CANNOT_PRINT)
 }
 
 pub fn print_json(value: &impl Serialize) -> Result<()> {

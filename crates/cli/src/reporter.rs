@@ -1,6 +1,6 @@
 //! Progress and notices on standard error: a bar on a terminal, and plain lines elsewhere.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 use std::ops::ControlFlow;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
@@ -9,6 +9,7 @@ use harmonium::{Event, Task};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::describe::{self, count};
+use crate::terminal::tell;
 
 const BAR_LENGTH: u64 = 10_000;
 const BETWEEN_LINES: Duration = Duration::from_secs(5);
@@ -77,8 +78,8 @@ impl Reporter {
 
     fn write(&self, text: &str) {
         match self.running().as_ref().and_then(|running| running.bar.as_ref()) {
-            Some(bar) => bar.suspend(|| write_line(text)),
-            None => write_line(text),
+            Some(bar) => bar.suspend(|| tell(text)),
+            None => tell(text),
         }
     }
 
@@ -101,7 +102,7 @@ impl Reporter {
             running.last_line = Instant::now();
             let (start, done_then) = running.first_report;
             let left = start.elapsed().as_secs_f64() * (1.0 - done) / (done - done_then);
-            write_line(&format!("{task}: {:.0}%, about {left:.0} s left", 100.0 * done));
+            tell(&format!("{task}: {:.0}%, about {left:.0} s left", 100.0 * done));
         }
     }
 }
@@ -118,9 +119,4 @@ impl Running {
         });
         Self { task, bar, first_report: (Instant::now(), done), last_line: Instant::now() }
     }
-}
-
-/// A closed standard error is no reason to give up the job.
-fn write_line(text: &str) {
-    let _ = writeln!(io::stderr(), "{text}");
 }

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::io;
 
+use crate::limits::{FREELY_UNPACKED, MOST_CATEGORIES, MOST_COLUMNS, MOST_UNPACKING_RATIO};
+
 /// A fault in some data: the source, the place in it, and the cause.
 #[derive(Debug, thiserror::Error)]
 #[error("{name}{place}: {cause}")]
@@ -59,6 +61,15 @@ pub fn listed(names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     shown.join(", ") + if names.next().is_some() { ", …" } else { "" }
 }
 
+fn in_bytes(count: usize) -> String {
+    let megabytes = count as f64 / 1e6;
+    if megabytes < 1e3 {
+        format!("{megabytes:.0} MB")
+    } else {
+        format!("{:.1} GB", megabytes / 1e3)
+    }
+}
+
 /// What is wrong.
 #[derive(Debug, thiserror::Error)]
 #[allow(missing_docs)] // The messages say it.
@@ -74,7 +85,34 @@ pub enum Cause {
     #[error("there are more than {0} columns")]
     TooManyColumns(usize),
     #[error(
-        "this is {0}\n  the formats that can be read are delimited text, .npy, .npz, IDX, FASTA, libsvm and Matrix Market"
+        "the index {0} would make more than {MOST_COLUMNS} columns\n  number the columns without gaps"
+    )]
+    LargeIndex(usize),
+    #[error(
+        "there are more than {MOST_CATEGORIES} categories\n  merge the rare ones, or leave the column out"
+    )]
+    TooManyCategories,
+    #[error(
+        "it unpacks to over {} MiB, and over {MOST_UNPACKING_RATIO} times its size\n  if that is right, unpack it first, or save it in a sparse format",
+        FREELY_UNPACKED >> 20
+    )]
+    Unpacked,
+    #[error("{what} would take about {} of memory, and {} are left", in_bytes(*needed), in_bytes(*room))]
+    NoMemory { what: String, needed: usize, room: usize },
+    #[error("the data is too large for the {} of memory that there are\n  use fewer rows or columns", in_bytes(*.0))]
+    FillsMemory(usize),
+    #[error(
+        "the array holds pickled objects, which are never loaded, since they can run code\n  save numbers"
+    )]
+    Pickle,
+    #[error("the folder has no .png files\n  for a folder of documents, pass --kind counts")]
+    NoImages,
+    #[error(
+        "{0} is one number with a decimal point and another with a decimal comma, and nothing else in the file says which it has\n  pass --decimal . or --decimal ,"
+    )]
+    AmbiguousNumber(String),
+    #[error(
+        "this is {0}\n  the formats that can be read are delimited text, .xlsx, Parquet, .npy, .npz, IDX, PNG, FASTA, libsvm and Matrix Market"
     )]
     UnknownFormat(&'static str),
     #[error("the file is cut short, inside its header")]
@@ -85,7 +123,7 @@ pub enum Cause {
     CutData { promised: usize, found: usize },
     #[error("the file goes on after the {0} rows that its header promises")]
     TrailingData(usize),
-    #[error("arrays of type {0} cannot be read\n  save integers, booleans, float32 or float64")]
+    #[error("arrays of type {0} cannot be read\n  save booleans, integers or real numbers")]
     UnsupportedType(String),
     #[error("the line is longer than {0} bytes")]
     LongLine(usize),
@@ -93,7 +131,7 @@ pub enum Cause {
     OpenQuote,
     #[error(
         "there are {found} cells here, and {expected} on line {first}{}",
-        if *is_last { "\n  this is the last line, so the file may be cut short" } else { "" }
+        if *is_last { "\n  this is the last line, so the file may be cut short" } else { "\n  mend the line, or say how the file is laid out (--delimiter, --skip-lines)" }
     )]
     Ragged { found: usize, expected: usize, first: usize, is_last: bool },
     #[error("{0}")]
@@ -104,8 +142,10 @@ pub enum Cause {
         "this is text, and the model knows its words only by number\n  give counts, or train with --vocabulary"
     )]
     NoVocabulary,
-    #[error("the text is not UTF-8\n  save the file as UTF-8")]
-    NotUtf8,
+    #[error(
+        "there are bytes here that make no character\n  mend them, or name the file's encoding (--encoding)"
+    )]
+    Undecodable,
     #[error("there are {found} cells, and {expected} in the first column")]
     OtherLength { found: usize, expected: usize },
     #[error("{0} is not a letter of a sequence")]
@@ -132,8 +172,6 @@ pub enum Cause {
         "sequences have up to {0} different letters, and these rows have more\n  for a table, leave --kind out"
     )]
     LargeAlphabet(usize),
-    #[error("as units, the rows would take {0} GB\n  use fewer rows or columns")]
-    TooLarge(usize),
     #[error(
         "whitening needs at most {0} real columns, and more rows in which they are all known than there are columns"
     )]

@@ -2,6 +2,8 @@
 //! nothing here is stable.
 
 mod error;
+pub mod limits;
+pub mod memory;
 mod ratings;
 pub mod read;
 pub mod schema;

@@ -28,6 +28,8 @@ pub enum ErrorKind {
     Model,
     /// An option is out of range, or contradicts another.
     Options,
+    /// The job would take more memory than there is.
+    Memory,
     /// Training made the parameters grow without bound.
     Diverged,
     /// The observer asked to stop.
@@ -56,6 +58,18 @@ pub(crate) fn require_count(what: &str, count: usize, least: usize, most: usize)
     require((least..=most).contains(&count), rule)
 }
 
+/// Refuses `what`, before it is allocated, if it takes more bytes than are left.
+pub(crate) fn require_memory(bytes: usize, what: impl fmt::Display, advice: &str) -> Result<()> {
+    harmonium_data::memory::require(bytes, &what.to_string())
+        .map_err(|cause| Error::new(ErrorKind::Memory, format!("{cause}\n  {advice}")))
+}
+
+/// The same for a result of so many rows and columns, and the steps on the way to it.
+pub(crate) fn require_result_memory(rows: usize, columns: usize) -> Result<()> {
+    let what = format_args!("{rows} rows of {columns} values");
+    require_memory(rows.saturating_mul(8 * columns), what, "take fewer rows at a time")
+}
+
 #[doc(hidden)]
 impl From<harmonium_data::Error> for Error {
     fn from(error: harmonium_data::Error) -> Self {
@@ -63,6 +77,7 @@ impl From<harmonium_data::Error> for Error {
             Cause::Io(cause) => ErrorKind::Io(cause.kind()),
             Cause::NoFolder(_) => ErrorKind::Io(io::ErrorKind::NotFound),
             Cause::IsFolder => ErrorKind::Io(io::ErrorKind::IsADirectory),
+            Cause::NoMemory { .. } | Cause::FillsMemory(_) => ErrorKind::Memory,
             Cause::UnknownEnding => ErrorKind::Options,
             _ => ErrorKind::Data,
         };

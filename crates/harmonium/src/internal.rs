@@ -9,6 +9,19 @@ pub fn is_packed(table: &Table) -> bool {
     matches!(table.0.body, Body::Packed(_))
 }
 
+/// What the table's source was, as far as that shapes Python's copy, and its notices.
+pub fn origin(table: &Table) -> (&'static str, &[String]) {
+    let forms = [
+        (table.0.is_sparse, "sparse"),
+        (table.0.is_sequences, "sequences"),
+        (table.0.is_bytes, "bytes"),
+    ];
+    (
+        forms.into_iter().find(|(is_it, _)| *is_it).map_or("table", |(_, form)| form),
+        &table.0.notices,
+    )
+}
+
 /// The numbers in compressed sparse form: where each row starts, the columns, and the values.
 pub fn sparse_rows(table: &Table) -> (Vec<usize>, Vec<u32>, Vec<f32>) {
     let (mut starts, mut columns, mut values) = (vec![0], Vec::new(), Vec::new());

@@ -32,6 +32,7 @@ mod model;
 mod network;
 mod onnx;
 mod ratings;
+mod reading;
 mod recommender;
 mod runtime;
 mod table;
@@ -53,6 +54,7 @@ pub use network::{
     NetworkEvaluation,
 };
 pub use ratings::Ratings;
+pub use reading::ReadOptions;
 pub use recommender::{
     Per, RatingBaseline, RatingEvaluation, RecommendOptions, Recommender, RecommenderSettings,
 };

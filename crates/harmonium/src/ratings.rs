@@ -3,9 +3,9 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use harmonium_data::{MOST_IDS, read};
+use harmonium_data::MOST_IDS;
 
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, ReadOptions, Result};
 
 /// Pairs of a user and an item, with a rating each, or with none for implicit feedback. Ids are any
 /// text. A clone shares the pairs.
@@ -13,9 +13,9 @@ use crate::{Error, ErrorKind, Result};
 pub struct Ratings(pub(crate) Arc<harmonium_data::Ratings>);
 
 impl Ratings {
-    /// Reads lines of a user, an item, and perhaps a rating and a time, gzipped or not.
+    /// Reads a file, as [`ReadOptions::ratings`] does.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
-        Ok(Self(Arc::new(read::ratings_from_path(path.as_ref())?)))
+        ReadOptions::new().ratings(path)
     }
 
     /// Pairs without ratings.

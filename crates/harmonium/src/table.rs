@@ -7,7 +7,7 @@ use std::sync::Arc;
 use harmonium_data::{read, write};
 use harmonium_kernels::Batch;
 
-use crate::{Cell, Column, Error, ErrorKind, Result, TableBuilder};
+use crate::{Cell, Column, Error, ErrorKind, ReadOptions, Result, TableBuilder};
 
 /// Numbers, words and gaps in at least one row and one column, stored as compactly as they allow:
 /// binary data takes one bit a value. A clone shares the cells.
@@ -15,16 +15,9 @@ use crate::{Cell, Column, Error, ErrorKind, Result, TableBuilder};
 pub struct Table(pub(crate) harmonium_data::Table);
 
 impl Table {
-    /// Reads delimited text, `.npy`, `.npz`, IDX, FASTA, libsvm or Matrix Market, gzipped or not.
-    /// The format is told by the content.
+    /// Reads a file of any [supported format](ReadOptions::table), which is told by its content.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
-        Ok(Self(read::from_path(path.as_ref())?))
-    }
-
-    /// As [`Self::read`], for counts of words. Text that is no table of numbers has a document on
-    /// each line, and a folder has one in each file.
-    pub fn read_documents(path: impl AsRef<Path>) -> Result<Self> {
-        Ok(Self(read::documents_from_path(path.as_ref())?))
+        ReadOptions::new().table(path)
     }
 
     /// The counts of each text's words, which are split by Unicode's rules and made lower case.
@@ -40,14 +33,9 @@ impl Table {
         Ok(Self(self.0.with_vocabulary(words.into_iter().map(Into::into).collect())?))
     }
 
-    /// The same, from a file with a word on each line.
-    pub fn with_vocabulary_file(&self, path: impl AsRef<Path>) -> Result<Self> {
-        self.with_vocabulary(read::read_vocabulary(path.as_ref())?)
-    }
-
     /// As [`Self::read`], from a stream that messages will call `name`.
     pub fn from_reader(reader: impl Read, name: &str) -> Result<Self> {
-        Ok(Self(read::from_reader(reader, name)?))
+        ReadOptions::new().table_from(reader, name)
     }
 
     /// Copies `values`, which hold one row of `columns` after another. NaN is a missing value.

@@ -133,6 +133,15 @@ impl Batch {
         }
     }
 
+    /// The memory that the rows take.
+    pub fn bytes(&self) -> usize {
+        match self {
+            Self::Bits(bits) => 8 * bits.rows() * bits.columns().div_ceil(64),
+            Self::Sparse(sparse) => 8 * (sparse.starts.len() + sparse.values.len()),
+            Self::Dense(dense) => 4 * dense.values().len(),
+        }
+    }
+
     /// Whether every value is 0 or 1.
     pub fn is_binary(&self) -> bool {
         self.stored_values().iter().all(|&value| value == 0.0 || value == 1.0)

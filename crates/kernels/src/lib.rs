@@ -6,6 +6,7 @@
 #![allow(unsafe_code)]
 
 mod aligned;
+mod allocator;
 mod ascent;
 mod batch;
 mod bits;
@@ -26,6 +27,7 @@ mod tiled;
 pub mod vector;
 mod weights;
 
+pub use allocator::OnExhaustion;
 pub use ascent::{Ascent, Correction, Rule};
 pub use batch::{Batch, Row, RowMut, SparseMatrix};
 pub use bits::BitMatrix;

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use harmonium::{
-    FinetuneOptions, ImputeOptions, LikelihoodOptions, RecommendOptions, SampleOptions,
-    TrainOptions, Validation,
+    FinetuneOptions, ImputeOptions, LikelihoodOptions, ReadOptions, RecommendOptions,
+    SampleOptions, TrainOptions, Validation,
 };
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -186,4 +186,18 @@ pub fn guessing(keywords: &Keywords<'_>) -> PyResult<ImputeOptions> {
         .interval(given.number("interval")?)
         .means(given.get("means", "True or False")?.unwrap_or(false))
         .seed(given.count::<u64>("seed")?))
+}
+
+pub fn reading(keywords: &Keywords<'_>) -> PyResult<ReadOptions> {
+    let read = Reader(keywords);
+    let text = |name| read.get::<String>(name, "a string");
+    Ok(ReadOptions::new()
+        .delimiter(read.get("delimiter", "one character")?)
+        .decimal(read.get("decimal", "one character")?)
+        .encoding(text("encoding")?.as_deref())
+        .header(read.get("header", "True or False")?)
+        .skip_lines(read.count("skip_lines")?)
+        .missing(read.get::<Vec<String>>("missing", "strings")?.unwrap_or_default())
+        .sheet(text("sheet")?.as_deref())
+        .array(text("array")?.as_deref()))
 }

@@ -1,5 +1,7 @@
 //! NumPy's arrays in and out.
 
+use std::path::PathBuf;
+
 use harmonium::{Cell, internal};
 use numpy::{PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1};
 use pyo3::IntoPyObjectExt;
@@ -8,6 +10,7 @@ use pyo3::prelude::*;
 
 use crate::job::raise;
 use crate::model::Vector;
+use crate::options::{self, Keywords};
 
 #[pyclass(frozen)]
 pub struct Column(harmonium::Column);
@@ -37,6 +40,15 @@ pub struct Table(pub harmonium::Table);
 
 #[pymethods]
 impl Table {
+    /// The table, what its source was, and its notices.
+    #[staticmethod]
+    fn read(path: PathBuf, keywords: &Keywords<'_>) -> PyResult<(Self, &'static str, Vec<String>)> {
+        let options = options::reading(keywords)?;
+        let table = keywords.py().detach(|| options.table(path)).map_err(raise)?;
+        let (form, notices) = internal::origin(&table);
+        Ok((Self(table.clone()), form, notices.to_vec()))
+    }
+
     #[staticmethod]
     fn from_columns(columns: Vec<PyRef<'_, Column>>) -> PyResult<Self> {
         harmonium::Table::from_columns(columns.iter().map(|it| it.0.clone()))

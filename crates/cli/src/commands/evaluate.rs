@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use harmonium::Table;
 use serde_json::to_string_pretty;
 
 use crate::arguments::{Likelihood, ModelAndData, Running, Weights, refuse};
@@ -41,8 +40,10 @@ impl Evaluate {
                 self.likelihood.asks_for_ais(),
                 "a fine-tuned network has no likelihood for AIS to find",
             )?;
-            let labels = self.labels.as_ref().map(Table::read).transpose()?;
-            let result = network.evaluate(&self.weights.apply(data)?, labels.as_ref())?;
+            let labels =
+                self.labels.as_ref().map(|path| self.inputs.files.beside(path)).transpose()?;
+            let result = network
+                .evaluate(&self.weights.apply(data, &self.inputs.files)?, labels.as_ref())?;
             return show(
                 &result.warnings,
                 to_string_pretty(&result),
@@ -59,7 +60,8 @@ impl Evaluate {
             return show(&result.warnings, to_string_pretty(&result), describe::ratings(&result));
         }
         let (model, data) = self.inputs.open(runtime)?;
-        let (data, options) = (self.weights.apply(data)?, self.likelihood.options());
+        let (data, options) =
+            (self.weights.apply(data, &self.inputs.files)?, self.likelihood.options());
         if model.is_deep() {
             let result = model.evaluate_bound(&data, &options)?;
             return show(&result.warnings, to_string_pretty(&result), describe::bound(&result));

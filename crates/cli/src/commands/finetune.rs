@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use clap::{ArgGroup, Args};
-use harmonium::{FinetuneOptions, Finetuned, Goal, Model, Schedule, Table, Validation};
+use harmonium::{FinetuneOptions, Finetuned, Goal, Model, Schedule, Validation};
 use serde_json::json;
 
 use crate::arguments::{self, ModelAndData, Running, Weights, one_of};
@@ -114,7 +114,7 @@ impl Finetune {
         Model::check_save_path(&self.output)?;
         let (model, data) = self.inputs.open(runtime)?;
         let (options, data, start) =
-            (self.options(&model)?, self.weights.apply(data)?, Instant::now());
+            (self.options(&model)?, self.weights.apply(data, &self.inputs.files)?, Instant::now());
         let Finetuned { network, evaluation, .. } = model.finetune(&data, &options)?;
         let (seconds, settings) = (start.elapsed().as_secs_f64(), network.settings());
         network.save(&self.output)?;
@@ -144,7 +144,7 @@ impl Finetune {
         let valid = self.valid.as_ref().map(|valid| {
             match valid.to_str().and_then(|text| text.parse().ok()) {
                 Some(share) => Ok(Validation::Fraction(share)),
-                None => arguments::read(valid, Some(model.kind())).map(Validation::Rows),
+                None => self.inputs.files.rows(valid, Some(model.kind())).map(Validation::Rows),
             }
         });
         let options = self
@@ -156,10 +156,15 @@ impl Finetune {
         Ok(options
             .balanced(self.class_weight.contains(&None))
             .goal(goals.into_iter().find_map(|(is_asked, goal)| is_asked.then_some(goal)))
-            .labels(self.labels.as_ref().map(Table::read).transpose()?)
+            .labels(self.labels.as_ref().map(|path| self.inputs.files.beside(path)).transpose()?)
             .target(self.target.as_deref())
             .valid(valid.transpose()?)
-            .valid_labels(self.valid_labels.as_ref().map(Table::read).transpose()?)
+            .valid_labels(
+                self.valid_labels
+                    .as_ref()
+                    .map(|path| self.inputs.files.beside(path))
+                    .transpose()?,
+            )
             .from_random(self.from_random)
             .seed(self.seed)
             .epochs(learning.epochs)

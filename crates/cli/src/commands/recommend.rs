@@ -7,6 +7,7 @@ use clap::Args;
 use harmonium::{Ratings, RecommendOptions, Recommender};
 
 use crate::arguments::Running;
+use crate::input::Files;
 use crate::output::RowsOut;
 
 /// What a user is called who is given by `--rated` alone.
@@ -34,6 +35,8 @@ pub struct Recommend {
     #[command(flatten)]
     output: RowsOut,
     #[command(flatten)]
+    files: Files,
+    #[command(flatten)]
     running: Running,
 }
 
@@ -45,11 +48,15 @@ impl Recommend {
             let recommender = Recommender::load(&self.model)?.with_runtime(self.running.start().1);
             let rated = (!self.rated.is_empty())
                 .then(|| Ratings::from_pairs(self.rated.iter().map(|item| (NEW_USER, item))));
-            let ratings = rated.or(self.from.as_ref().map(Ratings::read)).transpose()?;
+            let ratings = rated.transpose()?.or(self
+                .from
+                .as_ref()
+                .map(|path| self.files.ratings(path))
+                .transpose()?);
             let mut options =
                 self.user.iter().fold(RecommendOptions::new(), |all, user| all.user(user));
             if let Some(titles) = &self.titles {
-                options = options.titles_file(titles)?;
+                options = options.titles(self.files.titles(titles)?);
             }
             Ok(recommender.recommend(&options.count(self.count).ratings(ratings))?)
         })

@@ -7,6 +7,7 @@ use clap::Args;
 use harmonium::{Model, ModelKind, Network, ScoreOptions, Table};
 
 use crate::arguments::{Likelihood, ModelAndData, Running, refuse};
+use crate::input::Files;
 use crate::output::RowsOut;
 
 #[derive(Args)]
@@ -123,13 +124,16 @@ pub struct Decode {
     #[command(flatten)]
     output: RowsOut,
     #[command(flatten)]
+    files: Files,
+    #[command(flatten)]
     running: Running,
 }
 
 impl Decode {
     pub fn run(self) -> Result<()> {
         self.output.write([&*self.model, &self.features], || {
-            let (runtime, features) = (self.running.start().1, || Table::read(&self.features));
+            let (runtime, features) =
+                (self.running.start().1, || self.files.rows(&self.features, None));
             Ok(match harmonium::model_kind(&self.model)? {
                 ModelKind::Network => Network::load(&self.model)?
                     .with_runtime(runtime)

@@ -6,7 +6,8 @@ use anyhow::Result;
 use clap::Args;
 use harmonium::{Model, SampleMethod, SampleOptions, Table};
 
-use crate::arguments::{Running, condition, one_of, read};
+use crate::arguments::{Running, condition, one_of};
+use crate::input::Files;
 use crate::output::RowsOut;
 
 const DEFAULT_COUNT: usize = 100;
@@ -42,6 +43,8 @@ pub struct Sample {
     #[command(flatten)]
     output: RowsOut,
     #[command(flatten)]
+    files: Files,
+    #[command(flatten)]
     running: Running,
 }
 
@@ -49,8 +52,11 @@ impl Sample {
     pub fn run(self) -> Result<()> {
         self.output.write([&*self.model].into_iter().chain(self.from.as_deref()), || {
             let model = Model::load(&self.model)?.with_runtime(self.running.start().1);
-            let start =
-                self.from.as_ref().map(|path| read(path, Some(model.kind()))).transpose()?;
+            let start = self
+                .from
+                .as_ref()
+                .map(|path| self.files.rows(path, Some(model.kind())))
+                .transpose()?;
             let count = self.count.or(start.as_ref().map(Table::rows)).unwrap_or(DEFAULT_COUNT);
             let options = SampleOptions::new()
                 .method(self.method)

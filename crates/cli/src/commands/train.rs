@@ -6,14 +6,15 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use clap::Args;
 use harmonium::{
-    ColumnKind, DataKind, HiddenKind, Method, Model, Optimizer, Per, Ratings, Recommender,
-    Schedule, Sigma, Table, TrainOptions, Trained, Training, Validation,
+    ColumnKind, DataKind, HiddenKind, Method, Model, Optimizer, Per, Recommender, Schedule, Sigma,
+    Table, TrainOptions, Trained, Training, Validation,
 };
 use serde_json::json;
 
 use crate::arguments::{self, Running, Weights, one_of, refuse};
 use crate::checkpoints::Checkpoints;
 use crate::describe;
+use crate::input::Files;
 use crate::output::{print, print_json, refuse_to_replace, with_suffix};
 use crate::reporter::Reporter;
 
@@ -23,7 +24,7 @@ use crate::reporter::Reporter;
     after_help = "Options without a stated default are chosen from the data, printed and stored."
 )]
 pub struct Train {
-    /// Delimited text, .npy, .npz, IDX, FASTA, libsvm or Matrix Market, gzipped or not; for counts, also plain text or a folder
+    /// Delimited text, .xlsx, Parquet, .npy, .npz, IDX, FASTA, libsvm or Matrix Market, gzipped or not, a folder of PNG images, or - for standard input; for counts, also plain text or a folder of it
     data: PathBuf,
     /// The model file to write
     #[arg(long, short, value_name = "MODEL")]
@@ -95,6 +96,8 @@ struct Reading {
     /// The shape of the rows as images, as in 28x20, if the file does not say
     #[arg(long, value_name = "HEIGHTxWIDTH", value_parser = arguments::image_shape)]
     image_shape: Option<(usize, usize)>,
+    #[command(flatten)]
+    files: Files,
 }
 
 #[derive(Args)]
@@ -156,14 +159,11 @@ struct Learning {
 impl Train {
     pub fn run(self) -> Result<()> {
         let (reporter, runtime) = self.running.start();
-        refuse_to_replace(
-            [&*self.data]
-                .into_iter()
-                .chain(self.reading.valid.as_deref())
-                .chain(self.reading.weights.file())
-                .chain(self.reading.vocabulary.as_deref()),
-            &self.output,
-        )?;
+        let Reading { valid, weights, vocabulary, files, .. } = &self.reading;
+        let inputs = [Some(&*self.data), valid.as_deref(), weights.file(), vocabulary.as_deref()];
+        for suffix in ["", ".checkpoint", ".last-good"] {
+            refuse_to_replace(inputs.into_iter().flatten(), &with_suffix(&self.output, suffix))?;
+        }
         Model::check_save_path(&self.output)?;
         let options = self
             .learning
@@ -175,7 +175,7 @@ impl Train {
         if self.reading.kind == Some(DataKind::Ratings) {
             return self.run_on_ratings(&options, &reporter);
         }
-        let data = self.reading.weights.apply(self.reading.read(&self.data)?)?;
+        let data = weights.apply(self.reading.read(&self.data)?, files)?;
 
         let start = Instant::now();
         let mut checkpoints = Checkpoints::beside(&self.output, self.checkpoint_every);
@@ -237,7 +237,7 @@ impl Train {
             has_others,
             "training on ratings has no checkpoints, weights, vocabulary or image shape",
         )?;
-        let (ratings, start) = (Ratings::read(&self.data)?, Instant::now());
+        let (ratings, start) = (self.reading.files.ratings(&self.data)?, Instant::now());
         let trained = Recommender::train_and_evaluate(&ratings, options)?;
         let (recommender, valid, seconds) =
             (trained.recommender, trained.evaluation, start.elapsed().as_secs_f64());
@@ -259,9 +259,9 @@ impl Train {
 
 impl Reading {
     fn read(&self, path: &Path) -> Result<Table> {
-        let mut table = arguments::read(path, self.kind)?;
+        let mut table = self.files.rows(path, self.kind)?;
         if let Some(vocabulary) = &self.vocabulary {
-            table = table.with_vocabulary_file(vocabulary)?;
+            table = table.with_vocabulary(self.files.vocabulary(vocabulary)?)?;
         }
         Ok(match self.image_shape {
             Some((height, width)) => table.with_image_shape(height, width)?,
@@ -284,11 +284,11 @@ impl Reading {
         Ok(Some(match valid.to_str().and_then(|text| text.parse().ok()) {
             Some(share) => Validation::Fraction(share),
             None if self.kind == Some(DataKind::Ratings) => {
-                Validation::Ratings(Ratings::read(valid)?)
+                Validation::Ratings(self.files.ratings(valid)?)
             }
             // A column of weights is one of this file too, but a file of them is not.
             None if self.weights.file().is_some() => Validation::Rows(self.read(valid)?),
-            None => Validation::Rows(self.weights.apply(self.read(valid)?)?),
+            None => Validation::Rows(self.weights.apply(self.read(valid)?, &self.files)?),
         }))
     }
 }

@@ -20,7 +20,7 @@ fn bad_input_names_its_cause_and_harms_no_file() {
             1,
             "error: seven.csv, line 3, column \"b\": 7 is outside 0 to 1",
         ),
-        ("train . -o model", 1, "this is a folder"),
+        ("train . -o new", 1, "the folder has no .png files"),
         (
             "train rows.csv -o model --valid digits.csv.gz",
             1,

@@ -3,6 +3,10 @@
 mod deep;
 mod faults;
 mod jobs;
+#[cfg(target_os = "linux")]
+mod limits;
+#[cfg(unix)]
+mod safety;
 mod sparse;
 mod tables;
 
@@ -20,6 +24,15 @@ struct Outcome {
     status: i32,
     stdout: String,
     stderr: String,
+}
+
+impl Outcome {
+    fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        let [stdout, stderr] =
+            [output.stdout, output.stderr].map(|it| String::from_utf8(it).unwrap());
+        Self { status: output.status.code().expect(&stderr), stdout, stderr }
+    }
 }
 
 impl Folder {
@@ -47,10 +60,15 @@ impl Folder {
     }
 
     fn run(&self, line: &str) -> Outcome {
-        let output = self.command(line).output().unwrap();
-        let [stdout, stderr] =
-            [output.stdout, output.stderr].map(|it| String::from_utf8(it).unwrap());
-        Outcome { status: output.status.code().unwrap(), stdout, stderr }
+        Outcome::of(&mut self.command(line))
+    }
+
+    /// Runs the command in a shell that has first done `setup`.
+    #[cfg(unix)]
+    fn run_after(&self, setup: &str, line: &str) -> Outcome {
+        let (mut shell, script) = (Command::new("sh"), format!("{setup}; exec \"$@\""));
+        shell.args(["-c", &script, "sh", env!("CARGO_BIN_EXE_harmonium")]);
+        Outcome::of(shell.args(line.split_whitespace()).current_dir(&self.0))
     }
 
     #[track_caller]

@@ -18,8 +18,11 @@ pub(super) enum Element {
     I32,
     U64,
     I64,
+    F16,
     F32,
     F64,
+    /// C's `long double` in 16 bytes.
+    Long,
 }
 
 /// What a header says. None of it is trusted for allocating.
@@ -36,9 +39,10 @@ impl Element {
     fn size(self) -> usize {
         match self {
             Self::U8 | Self::I8 => 1,
-            Self::U16 | Self::I16 => 2,
+            Self::U16 | Self::I16 | Self::F16 => 2,
             Self::U32 | Self::I32 | Self::F32 => 4,
             Self::U64 | Self::I64 | Self::F64 => 8,
+            Self::Long => 16,
         }
     }
 
@@ -55,10 +59,25 @@ impl Element {
             Self::I32 => each(little_endian, |bytes| i32::from_le_bytes(bytes).into()),
             Self::U64 => each(little_endian, |bytes| u64::from_le_bytes(bytes) as f64),
             Self::I64 => each(little_endian, |bytes| i64::from_le_bytes(bytes) as f64),
+            Self::F16 => each(little_endian, |bytes| half::f16::from_le_bytes(bytes).into()),
+            Self::Long => each(little_endian, |bytes| long_double(u128::from_le_bytes(bytes))),
             Self::F32 => each(little_endian, |bytes| f32::from_le_bytes(bytes).into()),
             Self::F64 => each(little_endian, f64::from_le_bytes),
         }
     }
+}
+
+/// As in NumPy, the bits are this processor's kind: x87's 80 on x86, and IEEE's 128 elsewhere.
+fn long_double(bits: u128) -> f64 {
+    let (head, digits) = match cfg!(target_arch = "x86_64") {
+        true => ((bits >> 64) as u16, bits as u64),
+        false => ((bits >> 112) as u16, (bits >> 49) as u64 | 1 << 63),
+    };
+    let size = match head & 0x7fff {
+        0x7fff if digits << 1 != 0 => f64::NAN,
+        exponent => digits as f64 * 2f64.powi(-63) * 2f64.powi(i32::from(exponent) - 16383),
+    };
+    if head >> 15 == 1 { -size } else { size }
 }
 
 impl Layout {
@@ -80,6 +99,8 @@ pub(super) fn numbers(reader: &mut dyn Read, layout: &Layout) -> Result<Vec<f64>
     } else if fill(reader, 1, &mut Vec::new())? {
         return Err(Cause::TrailingData(promised));
     }
+    // The values, and what the caller makes of them.
+    crate::memory::require(24 * promised, "the matrix")?;
     Ok(layout.decode(&mut bytes))
 }
 

@@ -1,26 +1,30 @@
 //! Plain text as counts of words: a document on each line, or in each file of a folder.
 
 use std::collections::HashMap;
-use std::io::{BufRead, Read};
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::io::BufRead;
+use std::path::Path;
 
 use harmonium_kernels::{Batch, Row};
 use unicode_normalization::UnicodeNormalization;
 use unicode_segmentation::UnicodeSegmentation;
 
+use super::Options;
+use super::encoding::Decoded;
+use super::folder::{files_in, labels};
 use super::lines::Lines;
+use super::source::{all_of, with_content};
 use super::text::Delimiter;
-use crate::table::MOST_COLUMNS;
-use crate::{Cause, Cell, Column, Error, Place, Table};
+use crate::limits::MOST_COLUMNS;
+use crate::memory::Watch;
+use crate::{Cause, Cell, Error, Place, Table};
 
 /// Whether text that starts so is a table of counts, with or without a header, and not prose.
 pub(super) fn is_table(text: &[u8]) -> bool {
     let mut lines = text.split(|byte| b"\r\n".contains(byte)).filter(|line| !line.is_empty());
     let tally = |line: &[u8]| {
         let line = String::from_utf8_lossy(line);
-        let delimiter = Delimiter::of([line.as_bytes()].into_iter());
-        let cells = delimiter.split(&line);
+        let delimiter = Delimiter::of(&[&line], None);
+        let cells = delimiter.split(&line).unwrap_or_default();
         let words = cells
             .iter()
             .filter(|cell| matches!(Cell::parse(cell), Cell::Word(_) | Cell::Flag(_)))
@@ -102,59 +106,47 @@ pub fn from_texts(
 pub(super) fn read_lines(reader: impl BufRead, name: &str) -> Result<Table, Error> {
     let (mut lines, mut corpus) = (Lines::new(reader, name), Corpus::default());
     while lines.advance_raw()? {
-        let text = std::str::from_utf8(lines.text()).ok().filter(|text| !text.contains('\0'));
-        corpus.push(text.ok_or_else(|| Cause::NotUtf8.at(name, Place::line(lines.number())))?);
+        let text = Some(lines.utf8()?).filter(|text| !text.contains('\0'));
+        corpus.push(text.ok_or_else(|| Cause::Undecodable.at(name, Place::line(lines.number())))?);
     }
     Ok(Table { is_text: true, ..corpus.finish(name)? })
 }
 
-/// Every file in the folder and below it, but for hidden ones, in the order of their paths.
-pub(super) fn read_folder(folder: &Path) -> Result<Table, Error> {
-    let (name, mut corpus, mut damaged) = (folder.display().to_string(), Corpus::default(), 0);
-    let files = files_in(folder)?;
-    for path in &files {
-        let mut bytes = Vec::new();
-        let read =
-            std::fs::File::open(path).and_then(|file| super::decoded(file).read_to_end(&mut bytes));
-        read.map_err(|error| Cause::Io(error).of(&path.display().to_string()))?;
+/// A file's text, and whether some of its bytes make no character.
+fn text_of(path: &Path, options: &Options) -> Result<(String, bool), Error> {
+    with_content(path, |content, name| {
+        let bytes = all_of(&mut Decoded::new(content, options), name)?;
         if bytes.contains(&0) {
-            return Err(Cause::UnknownFormat("not text").of(&path.display().to_string()));
+            return Err(Cause::UnknownFormat("not text").of(name));
         }
-        damaged += usize::from(std::str::from_utf8(&bytes).is_err());
-        corpus.push(&String::from_utf8_lossy(&bytes));
-    }
-    let labels =
-        files.iter().map(|path| path.strip_prefix(folder).unwrap_or(path).to_string_lossy());
-    let notice = (damaged > 0).then(|| {
-        format!("{name}: in {damaged} files, bytes that are not UTF-8 are read as blanks")
-    });
-    let row_labels = Some(Arc::new(Column::Text(labels.collect())));
-    Ok(Table { row_labels, notices: Vec::from_iter(notice), ..corpus.finish(&name)? })
+        Ok((String::from_utf8_lossy(&bytes).into_owned(), std::str::from_utf8(&bytes).is_err()))
+    })
 }
 
-fn files_in(folder: &Path) -> Result<Vec<PathBuf>, Error> {
-    let (failed, mut files) =
-        (|error| Cause::Io(error).of(&folder.display().to_string()), Vec::new());
-    for entry in std::fs::read_dir(folder).map_err(failed)? {
-        let entry = entry.map_err(failed)?;
-        if entry.file_name().to_string_lossy().starts_with('.') {
-            continue;
-        }
-        // A link to a folder is not followed, since it could lead in a circle.
-        match entry.file_type().map_err(failed)?.is_dir() {
-            true => files.extend(files_in(&entry.path())?),
-            false => files.extend(Some(entry.path()).filter(|path| path.is_file())),
-        }
+/// Each file is a document, in an encoding of its own.
+pub(super) fn read_folder(folder: &Path, options: &Options) -> Result<Table, Error> {
+    let (name, mut corpus, mut damaged) = (folder.display().to_string(), Corpus::default(), 0);
+    let (files, mut watch) = (files_in(folder)?, Watch::default());
+    for path in &files {
+        let (text, is_damaged) = text_of(path, options)?;
+        watch.add(text.len()).map_err(|cause| cause.of(&name))?;
+        damaged += usize::from(is_damaged);
+        corpus.push(&text);
     }
-    files.sort();
-    Ok(files)
+    let notice =
+        format!("{name}: in {damaged} files, bytes that make no character are read as blanks");
+    let notices = Vec::from_iter((damaged > 0).then_some(notice));
+    Ok(Table { row_labels: labels(folder, &files), notices, ..corpus.finish(&name)? })
 }
 
 /// A word on each line.
-pub fn read_vocabulary(path: &Path) -> Result<Vec<String>, Error> {
-    let (name, mut text) = (path.display().to_string(), String::new());
-    let read =
-        std::fs::File::open(path).and_then(|file| super::decoded(file).read_to_string(&mut text));
-    read.map_err(|error| Cause::Io(error).of(&name))?;
-    Ok(text.trim_end().lines().map(|word| word.trim().to_owned()).collect())
+pub fn read_vocabulary(path: &Path, options: &Options) -> Result<Vec<String>, Error> {
+    with_content(path, |content, name| {
+        let (mut lines, mut words) = (Lines::new(Decoded::new(content, options), name), Vec::new());
+        while lines.advance_raw()? {
+            words.push(lines.utf8()?.trim().to_owned());
+        }
+        words.truncate(words.iter().rposition(|word| !word.is_empty()).map_or(0, |last| last + 1));
+        Ok(words)
+    })
 }

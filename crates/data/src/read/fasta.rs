@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::lines::Lines;
 use crate::error::quoted;
-use crate::table::MOST_COLUMNS;
+use crate::limits::MOST_COLUMNS;
 use crate::{Body, Cause, Column, Error, Place, Table, Text};
 
 /// Whether a file that starts with this text is FASTA, and not a table with a cell like `>50K`.
@@ -13,7 +13,7 @@ pub(super) fn is_start(text: &[u8]) -> bool {
     let mut lines = text
         .split(|byte| b"\r\n".contains(byte))
         .map(<[u8]>::trim_ascii)
-        .filter(|it| !it.is_empty());
+        .filter(|it| !it.is_empty() && !it.starts_with(b";"));
     let has_delimiter =
         |line: &[u8]| !line.starts_with(b">") && line.iter().any(|it| b",;|\t".contains(it));
     lines.next().is_some_and(|line| line.starts_with(b">")) && !lines.take(20).any(has_delimiter)
@@ -25,7 +25,9 @@ pub(super) fn read(reader: impl BufRead, name: &str) -> Result<Table, Error> {
     loop {
         let has_line = lines.advance_raw()?;
         let line = lines.text().trim_ascii();
-        if has_line && !line.starts_with(b">") {
+        if has_line && line.starts_with(b";") {
+            continue;
+        } else if has_line && !line.starts_with(b">") {
             letters.extend(line.iter().filter(|byte| !byte.is_ascii_whitespace()));
             continue;
         }
@@ -87,6 +89,9 @@ impl Alignment {
         if self.sites == 0 {
             return Err(Cause::NoRows.of(name));
         }
+        // Each site has its own labels.
+        let bytes = 4 * self.letters.len() + 256 * self.sites;
+        crate::memory::require(bytes, "the alignment").map_err(|cause| cause.of(name))?;
         let label = |&letter: &u8| match letter {
             b'?' => None,
             b'.' => Some("-".to_owned()),

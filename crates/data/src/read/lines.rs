@@ -2,9 +2,8 @@
 
 use std::io::BufRead;
 
+use crate::limits::LONGEST_LINE;
 use crate::{Cause, Error, Place};
-
-const LONGEST_LINE: usize = 1 << 28;
 
 /// Follows a line's quotation marks. One inside a word, as in `5'10"`, opens nothing.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -58,6 +57,15 @@ impl<'a, R: BufRead> Lines<'a, R> {
         &self.text
     }
 
+    pub fn utf8(&self) -> Result<&str, Error> {
+        std::str::from_utf8(&self.text).map_err(|_| self.locate(Cause::Undecodable))
+    }
+
+    pub fn skip(&mut self, count: usize) -> Result<(), Error> {
+        while self.lines_read < count && self.advance_raw()? {}
+        Ok(())
+    }
+
     pub fn number(&self) -> usize {
         self.number
     }
@@ -75,7 +83,7 @@ impl<'a, R: BufRead> Lines<'a, R> {
 
     fn locate(&self, cause: Cause) -> Error {
         match cause {
-            Cause::Io(_) | Cause::DamagedGzip(_) => cause.of(self.name),
+            Cause::Io(_) | Cause::DamagedGzip(_) | Cause::Unpacked => cause.of(self.name),
             _ => cause.at(self.name, Place::line(self.number)),
         }
     }
@@ -87,6 +95,7 @@ impl<'a, R: BufRead> Lines<'a, R> {
     }
 
     fn next_filled(&mut self) -> Result<bool, Cause> {
+        let follows_carriage_return = self.after_carriage_return;
         loop {
             if !self.start_line()? {
                 return Ok(false);
@@ -101,10 +110,16 @@ impl<'a, R: BufRead> Lines<'a, R> {
         let (mut quoting, mut checked) = (Quoting::default(), 0);
         while self.text[checked..].iter().fold(true, |_, &byte| quoting.is_inside_after(byte)) {
             checked = self.text.len();
-            self.text.push(b'\n');
-            if !self.append_line()? {
-                return Err(Cause::OpenQuote);
-            }
+            self.text.push(if self.after_carriage_return { b'\r' } else { b'\n' });
+            match self.append_line() {
+                Ok(false) | Err(Cause::LongLine(_)) => return Err(Cause::OpenQuote),
+                outcome => outcome?,
+            };
+        }
+        // Where the file's own lines end in CR or CRLF, so do those within a cell.
+        if checked > 0 && (follows_carriage_return || self.after_carriage_return) {
+            self.text.dedup_by(|later, earlier| (*earlier, *later) == (b'\r', b'\n'));
+            self.text.iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
         }
         Ok(true)
     }
@@ -120,6 +135,7 @@ impl<'a, R: BufRead> Lines<'a, R> {
             }
             if std::mem::take(&mut self.after_carriage_return) && buffer[0] == b'\n' {
                 self.reader.consume(1);
+                self.text.extend((before > 0).then_some(b'\n'));
                 continue;
             }
             let end = memchr::memchr2(b'\n', b'\r', buffer);

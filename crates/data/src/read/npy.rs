@@ -6,11 +6,10 @@ use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
 
 use super::array::{self, Element, Layout, header_bytes};
 use crate::error::quoted;
+use crate::limits::LONGEST_HEADER;
 use crate::{Cause, Error, Table};
 
 pub(super) const MAGIC: &[u8] = b"\x93NUMPY";
-/// NumPy's own limit.
-const LONGEST_HEADER: usize = 10_000;
 
 pub(super) fn read(reader: &mut dyn Read, name: &str) -> Result<Table, Error> {
     let layout = layout(reader).map_err(|cause| cause.of(name))?;
@@ -37,8 +36,10 @@ fn layout(reader: &mut dyn Read) -> Result<Layout, Cause> {
         (TypeChar::Int, 2) => Element::I16,
         (TypeChar::Int, 4) => Element::I32,
         (TypeChar::Int, 8) => Element::I64,
+        (TypeChar::Float, 2) => Element::F16,
         (TypeChar::Float, 4) => Element::F32,
         (TypeChar::Float, 8) => Element::F64,
+        (TypeChar::Float, 16) => Element::Long,
         _ => return Err(unsupported()),
     };
     Ok(Layout {
@@ -52,13 +53,18 @@ fn layout(reader: &mut dyn Read) -> Result<Layout, Cause> {
 /// The whole header, unless it would make the parser allocate, recurse or multiply without bound.
 fn checked_header(reader: &mut dyn Read) -> Result<Vec<u8>, Cause> {
     let start = header_bytes(reader, MAGIC.len() + 2)?;
+    if !start.starts_with(MAGIC) {
+        return Err(Cause::BadHeader("it is not that of a NumPy array".to_owned()));
+    }
     let size = header_bytes(reader, if start[MAGIC.len()] == 1 { 2 } else { 4 })?;
     let len = size.iter().rev().fold(0, |len, &byte| len << 8 | usize::from(byte));
     if len > LONGEST_HEADER {
         return Err(Cause::BadHeader(format!("it claims to be {len} bytes long")));
     }
     let text = header_bytes(reader, len)?;
-    if text.iter().filter(|byte| b"([{".contains(byte)).count() > 3 {
+    if [&b"'|O'"[..], b"'O'"].iter().any(|it| memchr::memmem::find(&text, it).is_some()) {
+        return Err(Cause::Pickle);
+    } else if text.iter().filter(|byte| b"([{".contains(byte)).count() > 3 {
         return Err(Cause::UnsupportedType("\"structured\"".to_owned()));
     }
     let numbers = text.split(|byte| !byte.is_ascii_digit());

@@ -1,60 +1,53 @@
-//! NumPy's `.npz`: a SciPy sparse matrix, or one array.
+//! NumPy's `.npz`: a SciPy sparse matrix, or arrays of which one is read.
 
-use std::io::{Cursor, Read};
+use std::io::{BufReader, Read};
 
-use zip::ZipArchive;
-
-use super::npy;
+use super::archive::Archive;
 use super::sparse::Entries;
+use super::{BUFFER, Options, npy};
 use crate::{Cause, Error, Table, listed, quoted};
 
-pub(super) const MAGIC: &[u8] = b"PK\x03\x04";
-
-pub(super) fn read(reader: &mut dyn Read, name: &str) -> Result<Table, Error> {
-    let mut bytes = Vec::new();
-    reader.read_to_end(&mut bytes).map_err(|error| Cause::from(error).of(name))?;
-    let mut archive =
-        Archive(ZipArchive::new(Cursor::new(bytes)).map_err(|it| damaged(it).of(name))?);
-    let members = Vec::from_iter(
-        (0..archive.0.len())
-            .filter_map(|at| Some(archive.0.by_index_raw(at).ok()?.name().ok()?.into_owned())),
-    );
-    match &members[..] {
-        _ if members.iter().any(|it| it == "format.npy") => {
-            archive.sparse(name).map_err(|cause| cause.of(name))
+pub(super) fn read(
+    mut archive: Archive<'_>,
+    name: &str,
+    options: &Options,
+) -> Result<Table, Error> {
+    let arrays: Option<Vec<_>> = archive.names().map(|it| it.strip_suffix(".npy")).collect();
+    let arrays = arrays.ok_or(
+        Cause::UnknownFormat("a zip archive, but neither .npz nor .xlsx; unpack it").of(name),
+    )?;
+    let array = match (&options.array, &arrays[..]) {
+        _ if ["format", "shape", "data"].iter().all(|it| arrays.contains(it)) => {
+            return archive.sparse(name).map_err(|cause| cause.of(name));
         }
-        [only] if only.ends_with(".npy") => {
-            npy::read(&mut archive.member(only).map_err(|it| it.of(name))?, name)
+        (Some(wanted), _) if arrays.contains(&&**wanted) => wanted,
+        (None, [only]) => *only,
+        (wanted, _) => {
+            let fault =
+                wanted.as_ref().map_or("it is not clear which array to read".to_owned(), |it| {
+                    format!("there is no array {}", quoted(it))
+                });
+            let advice = format!("pass --array with one of {}", listed(arrays));
+            return Err(Cause::Malformed(format!("{fault}\n  {advice}")).of(name));
         }
-        _ if members.iter().all(|it| it.ends_with(".npy")) => Err(Cause::Malformed(format!(
-            "the archive must hold one array or a sparse matrix, and it holds {}",
-            listed(&members)
-        ))
-        .of(name)),
-        _ => Err(Cause::UnknownFormat("a zip archive, such as .xlsx, but not .npz").of(name)),
-    }
+    };
+    let member = format!("{array}.npy");
+    let content = archive.member(&member).map_err(|cause| cause.of(name))?;
+    npy::read(&mut BufReader::with_capacity(BUFFER, content), name)
 }
 
-fn damaged(error: zip::result::ZipError) -> Cause {
-    Cause::Malformed(format!("this is a zip archive that is cut short or damaged ({error})"))
-}
-
-struct Archive(ZipArchive<Cursor<Vec<u8>>>);
-
-impl Archive {
-    fn member(&mut self, member: &str) -> Result<impl Read, Cause> {
-        self.0.by_name(member).map_err(damaged)
-    }
-
+impl Archive<'_> {
     fn numbers(&mut self, array: &str) -> Result<Vec<f64>, Cause> {
         npy::numbers(&mut self.member(&format!("{array}.npy"))?)
     }
 
     fn places(&mut self, array: &str) -> Result<Vec<usize>, Cause> {
-        let place = |number: f64| (number >= 0.0).then_some(number as usize);
+        let place =
+            |number: f64| (number >= 0.0 && number.fract() == 0.0).then_some(number as usize);
         let places: Option<_> = self.numbers(array)?.into_iter().map(place).collect();
-        places
-            .ok_or_else(|| Cause::Malformed(format!("the matrix's {array} has a negative number")))
+        places.ok_or_else(|| {
+            Cause::Malformed(format!("the matrix's {array} has a number that is no index"))
+        })
     }
 
     fn sparse(&mut self, name: &str) -> Result<Table, Cause> {

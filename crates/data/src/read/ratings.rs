@@ -2,61 +2,91 @@
 
 use std::borrow::Cow;
 use std::collections::HashMap;
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, Read};
 use std::path::Path;
 
+use super::encoding::Decoded;
+use super::grid::{any_cell, usual};
 use super::lines::{Lines, is_comment, is_padding};
 use super::roles::{Roles, described_roles, is_header, rating_roles};
+use super::source::{all_of, peek, unpacked, with_content};
 use super::text::Delimiter;
+use super::{Options, Visit, archive, is_parquet, refuse_other_formats, visit_parquet, xlsx};
 use crate::ratings::MOST_IDS;
 use crate::{Cause, Cell, Error, Place, Ratings, quoted};
 
-/// The lines that tell the columns' roles.
+/// The lines that tell the delimiter, and the columns' roles.
 const FIRST_LINES: usize = 50;
+const MOST_CELLS: usize = 1 << 12;
+const NOT_CELLS: &str = "ratings and titles are lines of cells, and not a matrix or an archive";
 
-/// Calls `visit(line, cells)` for each line of cells, which `::` may part.
-fn for_each_line(
-    path: &Path,
-    are_ratings: bool,
-    mut visit: impl FnMut(usize, &[Cow<'_, str>]) -> Result<(), Error>,
-) -> Result<(), Error> {
-    let name = path.display().to_string();
-    super::with_content(path, |reader| {
-        let reader: &mut dyn BufRead =
-            &mut BufReader::with_capacity(1 << 16, super::decoded(reader));
-        let (mut lines, mut delimiter) = (Lines::new(reader, &name), None);
-        // Only commas and semicolons come with quoting, which can span lines.
-        while if delimiter.flatten().is_some_and(Delimiter::is_quoted) {
-            lines.advance()?
-        } else {
-            lines.advance_raw()?
-        } {
-            let fault = |cause: Cause| Err(cause.at(&name, Place::line(lines.number())));
-            let text = String::from_utf8_lossy(lines.text());
-            if is_comment(lines.text()) || is_padding(lines.text()) {
-                continue;
-            } else if text.contains('\0') || text.starts_with("%%") {
-                return fault(Cause::Malformed(
-                    "ratings and titles are lines of cells, and not a matrix or an archive"
-                        .to_owned(),
-                ));
-            } else if are_ratings && matches!(text, Cow::Owned(_)) {
-                return fault(Cause::NotUtf8);
-            }
-            let delimiter = delimiter.get_or_insert_with(|| {
-                (!text.contains("::")).then(|| Delimiter::of([text.as_bytes()].into_iter()))
-            });
-            let cells = match delimiter {
-                None => text.split("::").map(|it| it.trim().into()).collect(),
-                Some(it) if it.is_blanks() && !are_ratings => {
-                    text.trim().splitn(2, ' ').map(|it| it.trim().into()).collect()
-                }
-                Some(it) => it.split(&text),
-            };
-            visit(lines.number(), &cells)?;
+/// What a file's lines are.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Content {
+    Ratings,
+    Titles,
+}
+
+/// Visits the rows of text, a sheet or Parquet, and returns any notice.
+fn visit_rows(
+    reader: &mut dyn Read,
+    name: &str,
+    (options, content): (&Options, Content),
+    visit: Visit<'_>,
+) -> Result<Option<String>, Error> {
+    let (start, mut reader) = peek(reader, 8, name)?;
+    refuse_other_formats(&start, name)?;
+    if is_parquet(&start) {
+        return visit_parquet(&mut reader, name, visit).map(|()| None);
+    } else if start.starts_with(archive::MAGIC) {
+        let bytes = all_of(&mut reader, name)?;
+        if !xlsx::is_workbook(&archive::Archive::new(&bytes).map_err(|it| it.of(name))?) {
+            return Err(Cause::Malformed(NOT_CELLS.to_owned()).of(name));
         }
-        Ok(())
-    })
+        return xlsx::visit_rows(&bytes, name, options, visit);
+    }
+    let mut decoded = Decoded::new(reader, options);
+    let start = String::from_utf8_lossy(decoded.fill_buf().map_err(|it| Cause::from(it).of(name))?);
+    if start.contains('\0') || start.starts_with("%%MatrixMarket") {
+        return Err(Cause::Malformed(NOT_CELLS.to_owned()).of(name));
+    }
+    let delimiter = options.delimiter.map(Delimiter::new).or_else(|| delimiter_of(&start, options));
+    let mut lines = Lines::new(&mut decoded, name);
+    lines.skip(options.skip_lines.unwrap_or(0))?;
+    // Only commas and semicolons come with quoting, which can span lines.
+    while if delimiter.is_some_and(Delimiter::is_quoted) {
+        lines.advance()?
+    } else {
+        lines.advance_raw()?
+    } {
+        if is_comment(lines.text()) || is_padding(lines.text()) {
+            continue;
+        }
+        let text = match content {
+            Content::Ratings => lines.utf8()?.into(),
+            Content::Titles => String::from_utf8_lossy(lines.text()),
+        };
+        let trimmed = |cell| Cow::from(str::trim(cell));
+        let cells = match delimiter {
+            None => text.splitn(MOST_CELLS, "::").map(trimmed).collect(),
+            Some(it) if it.is_blanks() && content == Content::Titles => {
+                text.trim().splitn(2, ' ').map(trimmed).collect()
+            }
+            Some(it) => it.split(&text).map_err(|it| it.at(name, Place::line(lines.number())))?,
+        };
+        visit(lines.number(), &cells)?;
+    }
+    Ok(decoded.notice(name))
+}
+
+/// The delimiter of text that starts so, unless it is `::`.
+fn delimiter_of(start: &str, options: &Options) -> Option<Delimiter> {
+    let lines = start
+        .split(['\n', '\r'])
+        .filter(|it| !is_padding(it.as_bytes()) && !is_comment(it.as_bytes()));
+    let lines = Vec::from_iter(lines.take(FIRST_LINES));
+    let colons = lines.iter().filter(|line| line.contains("::")).count();
+    (2 * colons <= lines.len()).then(|| Delimiter::of(&lines, options.decimal))
 }
 
 /// A number, or the digits of a date that starts with its year. Other dates cannot be put in order.
@@ -75,6 +105,7 @@ fn time(cell: &str) -> Option<f64> {
 #[derive(Default)]
 struct Collector {
     all: Ratings,
+    options: Options,
     /// The first lines with their numbers, until the roles are known.
     waiting: Vec<(usize, Vec<String>)>,
     /// The roles, and the number and the width of the first line.
@@ -83,9 +114,24 @@ struct Collector {
 
 impl Collector {
     fn settle(&mut self) -> Result<(), Error> {
-        let (lines, rows): (Vec<_>, Vec<_>) = std::mem::take(&mut self.waiting).into_iter().unzip();
+        let width = usual(self.waiting.iter().map(|(_, cells)| cells.len()));
+        let is_title = |(_, cells): &&(usize, Vec<String>)| {
+            width > 1
+                && cells.iter().filter(|cell| !cell.is_empty()).count() == 1
+                && any_cell(&cells[0]).number().is_none()
+        };
+        let titles = self.waiting.iter().take_while(is_title).count();
+        let (lines, rows): (Vec<_>, Vec<_>) = self.waiting.drain(..).skip(titles).unzip();
         let Some((first, below)) = rows.split_first() else { return Ok(()) };
-        let names = is_header(first, below).then_some(&**first);
+        if titles > 0 {
+            let notice = format!(
+                "{}: what is above line {} is left out as a title",
+                self.all.name, lines[0]
+            );
+            self.all.notices.push(notice);
+        }
+        let names =
+            self.options.header.unwrap_or_else(|| is_header(first, below)).then_some(&**first);
         let skipped = usize::from(names.is_some());
         let roles = rating_roles(names, &rows[skipped..])
             .map_err(|it| it.at(&self.all.name, Place::line(lines[0])))?;
@@ -135,7 +181,8 @@ impl Collector {
             None => (all.times, roles[3]) = (Vec::new(), None),
         }
         let Some(text) = rating else { return Ok(()) };
-        let cause = match Cell::parse(text) {
+        let is_missing = self.options.missing.iter().any(|it| it == text);
+        let cause = match if is_missing { Cell::Missing } else { any_cell(text).among_numbers() } {
             Cell::Word(_) => {
                 let advice = "mend the cell, or leave it empty".to_owned();
                 Cause::Misfit { value: quoted(text), expected: "a rating".to_owned(), advice }
@@ -150,25 +197,43 @@ impl Collector {
 }
 
 /// Reads ratings, or pairs without them.
-pub fn ratings_from_path(path: &Path) -> Result<Ratings, Error> {
-    let mut collector = Collector::default();
-    collector.all.name = path.display().to_string();
-    for_each_line(path, true, |line, cells| collector.push(line, cells))?;
+pub fn ratings_from_path(path: &Path, options: &Options) -> Result<Ratings, Error> {
+    with_content(path, |content, name| read(content, name, options))
+}
+
+/// The same from a stream.
+pub fn ratings_from_reader(
+    reader: impl Read,
+    name: &str,
+    options: &Options,
+) -> Result<Ratings, Error> {
+    unpacked(reader, name, |content, name| read(content, name, options))
+}
+
+fn read(content: &mut dyn Read, name: &str, options: &Options) -> Result<Ratings, Error> {
+    let mut collector = Collector { options: options.clone(), ..Collector::default() };
+    collector.all.name = name.to_owned();
+    let push = &mut |line, cells: &[Cow<'_, str>]| collector.push(line, cells);
+    let notice = visit_rows(content, name, (options, Content::Ratings), push)?;
     collector.settle()?;
-    let all = collector.all;
-    if all.pairs.is_empty() { Err(Cause::NoRows.of(&all.name)) } else { Ok(all) }
+    let mut all = collector.all;
+    all.notices.extend(notice);
+    if all.pairs.is_empty() { Err(Cause::NoRows.of(name)) } else { Ok(all) }
 }
 
 /// Each item's title, from lines that start with those two.
-pub fn read_titles(path: &Path) -> Result<HashMap<String, String>, Error> {
+pub fn read_titles(path: &Path, options: &Options) -> Result<HashMap<String, String>, Error> {
     let mut titles = HashMap::new();
-    for_each_line(path, false, |line, cells| {
-        let [item, title, ..] = cells else {
-            return Err(Cause::Malformed("a line of titles has an item and its title".to_owned())
-                .at(&path.display().to_string(), Place::line(line)));
-        };
-        titles.insert(item.to_string(), title.to_string());
-        Ok(())
+    with_content(path, |content, name| {
+        visit_rows(content, name, (options, Content::Titles), &mut |line, cells| {
+            let [item, title, ..] = cells else {
+                let cause =
+                    Cause::Malformed("a line of titles has an item and its title".to_owned());
+                return Err(cause.at(name, Place::line(line)));
+            };
+            titles.insert(item.to_string(), title.to_string());
+            Ok(())
+        })
     })?;
     Ok(titles)
 }

@@ -1,5 +1,6 @@
 //! Which columns of ratings are the user, the item, the rating and the time.
 
+use super::grid::any_cell;
 use crate::{Cause, Cell, quoted};
 
 /// A number above this is a time, and no rating.
@@ -45,7 +46,7 @@ fn is_time(cell: &str) -> bool {
 
 /// Whether the first line names the columns of the lines below.
 pub(super) fn is_header(first: &[String], below: &[Vec<String>]) -> bool {
-    let is_value = |cell: &String| Cell::parse(cell).number().is_some() || is_time(cell);
+    let is_value = |cell: &String| any_cell(cell).number().is_some() || is_time(cell);
     let heads_values = |at: usize| {
         let cells = below.iter().filter_map(|row| row.get(at));
         let mut known = cells.filter(|cell| Cell::parse(cell) != Cell::Missing).peekable();
@@ -75,7 +76,7 @@ pub fn rating_roles(names: Option<&[String]>, rows: &[Vec<String>]) -> Result<Ro
     let is_id = |at: usize| name(at).is_some_and(|it| it.ends_with("id"));
     let are_times = |at: usize| rows.iter().any(|row| row.get(at).is_some_and(|it| is_time(it)));
     let are_numbers = |at: usize| {
-        rows.iter().any(|row| row.get(at).is_some_and(|it| Cell::parse(it).number().is_some()))
+        rows.iter().any(|row| row.get(at).is_some_and(|it| any_cell(it).number().is_some()))
     };
     // A data frame's index has no name.
     let is_index =

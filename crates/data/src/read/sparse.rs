@@ -2,11 +2,8 @@
 
 use harmonium_kernels::{BatchBuilder, Row};
 
-use crate::table::MOST_COLUMNS;
+use crate::limits::{MOST_COLUMNS, MOST_EMPTY_ROWS};
 use crate::{Cause, Table};
-
-/// A header may claim this many rows beyond the entries that follow it.
-const MOST_EMPTY_ROWS: usize = 1 << 24;
 
 #[derive(Debug, Default)]
 pub(super) struct Entries(Vec<(u32, u32, f32)>);
@@ -14,8 +11,8 @@ pub(super) struct Entries(Vec<(u32, u32, f32)>);
 impl Entries {
     /// Adds a value at a row and a column, both from 0.
     pub fn push(&mut self, row: usize, column: usize, value: f64) -> Result<(), Cause> {
-        if column >= MOST_COLUMNS {
-            return Err(Cause::TooManyColumns(MOST_COLUMNS));
+        if column > MOST_COLUMNS {
+            return Err(Cause::LargeIndex(column));
         } else if (value as f32).is_infinite() {
             return Err(Cause::Infinite);
         }
@@ -60,6 +57,10 @@ impl Entries {
         self.0.dedup_by(|later, kept| {
             ((later.0, later.1) == (kept.0, kept.1)).then(|| kept.2 += later.2).is_some()
         });
+        if self.0.iter().any(|entry| entry.2.is_infinite()) {
+            return Err(Cause::Infinite);
+        }
+        crate::memory::require(16 * (rows + self.0.len()), "the matrix")?;
         let (mut batch, mut rest) = (BatchBuilder::new(columns), &self.0[..]);
         for row in 0..rows {
             let entries = rest

@@ -66,6 +66,28 @@ impl<'a> Census<'a> {
         self
     }
 
+    /// Drops these words.
+    pub fn without(mut self, words: &[&str]) -> Self {
+        self.values.retain(|it| !matches!(it.cell, Cell::Word(word) if words.contains(&word)));
+        self
+    }
+
+    /// The commonest spellings of false and of true, if the column has both and nothing else.
+    pub fn flags(&self) -> Option<[String; 2]> {
+        let truths: Vec<_> =
+            self.values.iter().map(|it| Some((it.cell.truth()?, it))).collect::<Option<_>>()?;
+        // With n, y and f, these are categories.
+        let mut pairs = truths.iter().filter_map(|((_, pair), _)| *pair);
+        let is_one_pair = pairs.next().is_some_and(|first| pairs.all(|it| it == first));
+        let spelling = |truth: bool| {
+            let entries = truths.iter().filter(|((it, _), _)| *it == truth).map(|(_, entry)| entry);
+            Some(
+                self.column.spelled(entries.max_by_key(|entry| entry.count)?.row).trim().to_owned(),
+            )
+        };
+        is_one_pair.then(|| Some([spelling(false)?, spelling(true)?]))?
+    }
+
     pub fn distinct(&self) -> usize {
         self.values.len()
     }

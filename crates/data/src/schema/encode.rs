@@ -13,7 +13,6 @@ use crate::{Body, Cause, Cell, Error, Place, Table, listed};
 
 /// Real values count as at most this many spreads from the mean, so that their squares stay finite.
 const FARTHEST: f64 = 1e6;
-const MOST_BYTES: usize = 1 << 34;
 
 /// A table as values of units.
 #[derive(Debug)]
@@ -121,11 +120,10 @@ impl Schema {
         let Encoded { fields, sources, .. } = &*encoded;
         let units = fields.iter().map(|field| field.span().end).max().unwrap_or(0);
         let reals = fields.iter().filter(|field| matches!(field.code, Code::Real { .. })).count();
-        if let Some(bytes) =
-            Some(table.rows().saturating_mul(4 * reals)).filter(|&bytes| bytes > MOST_BYTES)
-        {
-            return Err(Cause::TooLarge(bytes >> 30).of(&table.name));
-        }
+        // A row has its real values, its other entries, and a bit for each unit that may be unknown.
+        let row_bytes = 4 * reals + (8 * fields.len()).min(units / 8) + units / 8;
+        let bytes = table.rows().saturating_mul(2 * row_bytes).saturating_add(256 * fields.len());
+        crate::memory::require(bytes, "the rows, as units,").map_err(|it| it.of(&table.name))?;
         let is_packed = matches!(table.body, Body::Packed(_));
         let reader = |(column, field): (usize, _)| {
             Reader::new(field, sources[column].filter(|_| Some(column) != target), is_packed)
@@ -243,6 +241,9 @@ impl<'a> Reader<'a> {
             {
                 Ok(Some(flag.into()))
             }
+            cell if matches!(code, Code::Probability { .. }) && cell.truth().is_some() => {
+                Ok(cell.truth().map(|(truth, _)| truth.into()))
+            }
             _ => Err(table.not_a_number(
                 row,
                 column,
@@ -293,6 +294,7 @@ impl<'a> Reader<'a> {
         let found =
             cell.key(text).or_else(literal).and_then(|key| self.categories.get(&key).copied());
         let found = found.or_else(|| self.categories.get(&Key::Word(text?.trim())).copied());
+        let found = found.or_else(|| self.as_flag(cell));
         if found.is_none() && cell.among_numbers() != Cell::Missing {
             self.unseen_rows.get_or_insert((row, 0)).1 += 1;
             if self.unseen.len() < 100 {
@@ -305,6 +307,14 @@ impl<'a> Reader<'a> {
             }
         }
         found
+    }
+
+    /// The category that says the same as this cell, if the two are false and true.
+    fn as_flag(&self, cell: Cell<'_>) -> Option<usize> {
+        let Code::Binary { labels } = &self.field.code else { return None };
+        let [first, second] = labels.each_ref().map(|label| Some(Cell::literal(label).truth()?.0));
+        let truth = cell.truth().filter(|_| first.zip(second).is_some_and(|(a, b)| a != b))?.0;
+        Some(usize::from(second == Some(truth)))
     }
 
     fn warning(&self, table: &Table) -> Option<String> {

@@ -1,6 +1,6 @@
 //! Works out a schema from a training table.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::alphabet::alphabet;
 use super::census::{Census, ignored, real};
@@ -9,8 +9,9 @@ use super::survey::{Contrast, Survey};
 use super::whitening::Whitening;
 use super::{Coding, ColumnKind, DataKind, Scale, Schema};
 use crate::error::quoted;
+use crate::limits::MOST_CATEGORIES;
 use crate::table::WIDE;
-use crate::{Cause, Cell, Error, Table, column_name, find_column};
+use crate::{Body, Cause, Cell, Error, Place, Table, column_name, find_column};
 
 const MOST_LETTERS: usize = 128;
 
@@ -34,6 +35,8 @@ pub struct Hints {
 struct Inference<'a> {
     table: &'a Table,
     notices: Vec<String>,
+    /// The words that stand for a gap among the table's numbers, and so among its categories.
+    gap_words: Vec<&'a str>,
 }
 
 impl Schema {
@@ -59,7 +62,7 @@ impl Schema {
         }
         let open =
             Vec::from_iter((0..table.columns()).filter(|column| !given.contains_key(column)));
-        let mut inference = Inference { table, notices: Vec::new() };
+        let mut inference = Inference { table, notices: Vec::new(), gap_words: gap_words(table) };
         let (kind, shares) = inference.kind(hints, &open)?;
         let coding = match shares {
             Some((scale, is_two_valued)) if given.is_empty() => {
@@ -209,6 +212,12 @@ impl Inference<'_> {
                 return Err(table.not_a_number(row, at, advice));
             }
         }
+        if !table.has_labels(at) {
+            census = census.without(&self.gap_words);
+            if let Some(labels) = census.flags() {
+                return Ok(Code::Binary { labels });
+            }
+        }
         if let Some(third) = census.lone_third() {
             let (place, value) = (table.place(third.row, at), quoted(&column.spelled(third.row)));
             self.notices.push(format!(
@@ -244,6 +253,10 @@ impl Inference<'_> {
             ColumnKind::Binned => census
                 .first_word()
                 .map_or_else(|| Ok(census.binned()), |row| Err(self.not_a_number(row, at)))?,
+            ColumnKind::Categorical if census.distinct() > MOST_CATEGORIES => {
+                let place = Place::default().in_column(at, table.names.as_deref());
+                return Err(Cause::TooManyCategories.at(&table.name, place));
+            }
             ColumnKind::Categorical => Code::Categorical { labels: census.labels() },
             ColumnKind::Binary if census.distinct() == 2 => census.categories(),
             ColumnKind::Binary if (0..column.rows()).all(is_share) => {
@@ -357,6 +370,34 @@ impl Inference<'_> {
                 .then(|| format!("{}: read as missing: {}", table.name, counts.join(", "))),
         );
     }
+}
+
+/// The words such as `-` or `None` that stand among the numbers of some column.
+fn gap_words(table: &Table) -> Vec<&str> {
+    let (Body::Columns(columns), mut words) = (&table.body, BTreeSet::new()) else {
+        return Vec::new();
+    };
+    for column in columns.iter().filter(|it| matches!(***it, crate::Column::Text(_))) {
+        let cells = (0..column.rows()).map(|row| column.cell(row));
+        let (mut gaps, mut has_numbers) = (BTreeSet::new(), false);
+        let mut are_numbers = cells.map(|cell| match cell {
+            Cell::Word(word) => {
+                (cell.among_numbers() == Cell::Missing).then(|| gaps.insert(word)).is_some()
+            }
+            _ => {
+                has_numbers |= matches!(cell, Cell::Number(_));
+                true
+            }
+        });
+        if are_numbers.all(|it| it)
+            && has_numbers
+            && !gaps.is_empty()
+            && Census::of(column, table).is_numeric()
+        {
+            words.extend(gaps);
+        }
+    }
+    words.into_iter().collect()
 }
 
 /// Whether a column has labels that results should have too, even if they mean 0 and 1.

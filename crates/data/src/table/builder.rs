@@ -5,7 +5,9 @@ use std::sync::Arc;
 use harmonium_kernels::{BatchBuilder, Row};
 
 use super::cell::{Cell, spell};
-use super::{Body, Column, MOST_COLUMNS, Table, Text, WIDE};
+use super::{Body, Column, Table, Text, WIDE};
+use crate::limits::MOST_COLUMNS;
+use crate::memory::{self, Watch};
 use crate::{Cause, Error, Place};
 
 /// Any number of this many digits reads back from `f32`.
@@ -20,6 +22,7 @@ pub struct TableBuilder {
     keeps_doubles: bool,
     /// A row as `f32`.
     values: Vec<f32>,
+    watch: Watch,
 }
 
 #[derive(Debug)]
@@ -40,6 +43,7 @@ impl TableBuilder {
                 keeps_doubles: columns <= WIDE,
                 storage: Storage::Packed(BatchBuilder::new(columns)),
                 values: vec![0.0; columns],
+                watch: Watch::default(),
             }),
             _ => Err(Cause::TooManyColumns(MOST_COLUMNS).of(name)),
         }
@@ -48,6 +52,9 @@ impl TableBuilder {
     /// Appends a row, with NaN for a missing value.
     pub fn push(&mut self, row: Row<'_>) -> Result<(), Error> {
         self.require_finite(row)?;
+        let entries =
+            if let Row::Sparse(columns, _) = row { columns.len() } else { self.values.len() };
+        self.watch.add(entries).map_err(|cause| cause.of(&self.name))?;
         self.rows += 1;
         match &mut self.storage {
             Storage::Packed(batch) => batch.push(row),
@@ -63,6 +70,7 @@ impl TableBuilder {
     pub fn push_doubles(&mut self, row: &[f64]) -> Result<(), Error> {
         self.values.iter_mut().zip(row).for_each(|(value, &double)| *value = double as f32);
         self.require_finite(Row::Dense(&self.values))?;
+        self.watch.add(row.len()).map_err(|cause| cause.of(&self.name))?;
         let is_exact = || {
             self.values
                 .iter()
@@ -70,7 +78,8 @@ impl TableBuilder {
                 .all(|(&it, &double)| f64::from(it) == double || double.is_nan())
         };
         if matches!(self.storage, Storage::Packed(_)) && self.keeps_doubles && !is_exact() {
-            self.unpack(Storage::Numbers(vec![Vec::new(); row.len()]));
+            self.unpack(Storage::Numbers(vec![Vec::new(); row.len()]))
+                .map_err(|it| it.of(&self.name))?;
         }
         self.rows += 1;
         match &mut self.storage {
@@ -85,7 +94,8 @@ impl TableBuilder {
 
     /// Appends a row of cells as they were written. A wide table keeps their values, and a narrow
     /// one their spelling too.
-    pub(crate) fn push_text(&mut self, cells: &[impl AsRef<str>]) {
+    pub(crate) fn push_text(&mut self, cells: &[impl AsRef<str>]) -> Result<(), Cause> {
+        self.watch.add(cells.len())?;
         if let Storage::Packed(batch) = &mut self.storage {
             let pack = if cells.len() > WIDE { packed_value } else { packed_spelling };
             let mut packed = cells
@@ -94,26 +104,30 @@ impl TableBuilder {
                 .map(|(cell, out)| pack(cell.as_ref()).map(|it| *out = it));
             if packed.all(|it| it.is_some()) {
                 self.rows += 1;
-                return batch.push(Row::Dense(&self.values));
+                batch.push(Row::Dense(&self.values));
+                return Ok(());
             }
-            self.unpack(Storage::Text(vec![Text::default(); cells.len()]));
+            self.unpack(Storage::Text(vec![Text::default(); cells.len()]))?;
         }
         let Storage::Text(columns) = &mut self.storage else {
             unreachable!("rows all come in the same way")
         };
         columns.iter_mut().zip(cells).for_each(|(column, cell)| column.push(cell.as_ref()));
         self.rows += 1;
+        Ok(())
     }
 
     /// Adds empty columns to rows of text, up to this many.
-    pub(crate) fn widen(&mut self, columns: usize) {
+    pub(crate) fn widen(&mut self, columns: usize) -> Result<(), Cause> {
+        memory::require(8 * self.rows * (columns - self.values.len()), "the table")?;
         if matches!(self.storage, Storage::Packed(_)) {
-            self.unpack(Storage::Text(vec![Text::default(); self.values.len()]));
+            self.unpack(Storage::Text(vec![Text::default(); self.values.len()]))?;
         }
         if let Storage::Text(all) = &mut self.storage {
             all.resize(columns, std::iter::repeat_n("", self.rows).collect());
         }
         self.values.resize(columns, 0.0);
+        Ok(())
     }
 
     /// Keeps double precision however wide the rows are.
@@ -132,13 +146,18 @@ impl TableBuilder {
         Ok(Table::new(&self.name, body))
     }
 
-    fn unpack(&mut self, storage: Storage) {
+    fn unpack(&mut self, storage: Storage) -> Result<(), Cause> {
+        memory::require(
+            (20 * self.rows + 128) * self.values.len(),
+            "a table with words or long numbers",
+        )?;
         if let Storage::Packed(batch) = std::mem::replace(&mut self.storage, storage) {
             for row in batch.finish().iter() {
                 row.write_to(&mut self.values);
                 self.storage.push_floats(&self.values);
             }
         }
+        Ok(())
     }
 
     fn require_finite(&self, row: Row<'_>) -> Result<(), Error> {

@@ -23,6 +23,17 @@ pub(crate) enum Key<'a> {
 /// Beyond this, `f64` cannot tell whole numbers apart, so they are taken as words.
 const LARGEST_WHOLE: f64 = 9_007_199_254_740_992.0;
 
+/// How R, pandas, SQL, spreadsheets and C write a missing value.
+const GAPS: [&str; 20] = [
+    "", "?", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "-nan", "null", "\\n", "#null!",
+    "#div/0!", "#value!", "#ref!", "#num!", "#name?", "1.#qnan", "-1.#ind",
+];
+/// These could also be categories.
+const GAPS_AMONG_NUMBERS: [&str; 11] =
+    ["none", "missing", "unknown", "nil", "-", "--", "–", "—", ".", "..", "undefined"];
+/// Pairs for false and true that could also be categories.
+const LOOSE_FLAGS: [[&str; 2]; 3] = [["n", "y"], ["f", "t"], ["off", "on"]];
+
 fn is_any(text: &str, words: &[&str]) -> bool {
     words.iter().any(|word| text.eq_ignore_ascii_case(word))
 }
@@ -31,14 +42,7 @@ impl<'a> Cell<'a> {
     /// Reads a cell of a file.
     pub fn parse(text: &'a str) -> Self {
         match Self::literal(text.trim()) {
-            Self::Word(word)
-                if is_any(
-                    word,
-                    &["", "?", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null", "\\n"],
-                ) =>
-            {
-                Self::Missing
-            }
+            Self::Word(word) if is_any(word, &GAPS) => Self::Missing,
             cell => cell,
         }
     }
@@ -57,13 +61,18 @@ impl<'a> Cell<'a> {
     #[must_use]
     pub fn among_numbers(self) -> Self {
         match self {
-            Self::Word(word)
-                if is_any(word, &["none", "missing", "unknown", "nil", "-", "--", "."]) =>
-            {
-                Self::Missing
-            }
+            Self::Word(word) if is_any(word, &GAPS_AMONG_NUMBERS) => Self::Missing,
             cell => cell,
         }
+    }
+
+    /// What the cell says as one of a column of true and false, with the pair of words that it is from.
+    pub(crate) fn truth(self) -> Option<(bool, Option<usize>)> {
+        let Self::Word(word) = self else {
+            return self.number().filter(|&it| it == 0.0 || it == 1.0).map(|it| (it == 1.0, None));
+        };
+        let pair = LOOSE_FLAGS.iter().position(|pair| is_any(word, pair))?;
+        Some((word.eq_ignore_ascii_case(LOOSE_FLAGS[pair][1]), Some(pair)))
     }
 
     /// The number, with true as 1 and false as 0.

@@ -32,7 +32,7 @@ impl Text {
         self.ends.push(self.bytes.len());
     }
 
-    fn get(&self, row: usize) -> &str {
+    pub(crate) fn get(&self, row: usize) -> &str {
         &self.bytes[row.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[row]]
     }
 }

@@ -18,8 +18,6 @@ use harmonium_kernels::{Batch, Matrix, Row};
 use crate::error::quoted;
 use crate::{Cause, Error, Place};
 
-/// Well above any real use, and low enough that a damaged header cannot claim gigabytes for a row.
-pub(crate) const MOST_COLUMNS: usize = 1 << 24;
 /// With more columns than this, the rows are signals, such as images, and not records.
 pub(crate) const WIDE: usize = 256;
 
@@ -258,5 +256,5 @@ pub fn find_column(names: Option<&[String]>, columns: usize, wanted: &str) -> Re
 
 /// A name without what people vary freely.
 pub(crate) fn folded(name: &str) -> String {
-    name.trim().to_lowercase()
+    unicode_normalization::UnicodeNormalization::nfc(name.trim()).collect::<String>().to_lowercase()
 }

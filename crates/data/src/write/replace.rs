@@ -33,7 +33,10 @@ pub fn replace(
         let (staged, target) = stage(path)?;
         write_to(staged.as_file())?;
         staged.as_file().sync_all()?;
-        staged.persist(target).map(drop).map_err(|failure| Cause::Io(failure.error))
+        staged.persist(&target).map_err(|failure| Cause::Io(failure.error))?;
+        // This makes the new name outlast a power cut, where the system can do so.
+        let _ = File::open(folder_of(&target)).and_then(|folder| folder.sync_all());
+        Ok(())
     };
     attempt().map_err(|cause| cause.of(&path.display().to_string()))
 }
@@ -41,6 +44,10 @@ pub fn replace(
 /// A device or a pipe is written to, never replaced.
 pub(super) fn is_special(path: &Path) -> bool {
     fs::metadata(path).is_ok_and(|found| !found.is_file() && !found.is_dir())
+}
+
+fn folder_of(file: &Path) -> &Path {
+    file.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."))
 }
 
 /// An empty file beside the target, and the target with symbolic links followed.
@@ -52,8 +59,7 @@ fn stage(path: &Path) -> Result<(NamedTempFile, PathBuf), Cause> {
     if target.is_dir() || path.to_string_lossy().ends_with(std::path::is_separator) {
         return Err(Cause::IsFolder);
     }
-    let folder =
-        target.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+    let folder = folder_of(&target);
     if !folder.is_dir() {
         return Err(Cause::NoFolder(folder.display().to_string()));
     }

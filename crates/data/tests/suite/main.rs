@@ -2,6 +2,7 @@
 
 mod arrays;
 mod columns;
+mod dialects;
 mod fasta;
 mod schema;
 mod sparse;
@@ -21,12 +22,12 @@ fn config() -> ProptestConfig {
 
 #[track_caller]
 fn table(bytes: impl AsRef<[u8]>) -> Table {
-    read::from_reader(bytes.as_ref(), "f").unwrap()
+    read::from_reader(bytes.as_ref(), "f", &Default::default()).unwrap()
 }
 
 #[track_caller]
 fn refusal(bytes: impl AsRef<[u8]>) -> String {
-    read::from_reader(bytes.as_ref(), "f").unwrap_err().to_string()
+    read::from_reader(bytes.as_ref(), "f", &Default::default()).unwrap_err().to_string()
 }
 
 fn values(table: &Table) -> Vec<f32> {
@@ -93,7 +94,7 @@ fn a_binary_file_cut_anywhere_is_refused() {
 #[test]
 fn other_formats_are_named() {
     assert_says(&refusal(b"PK\x03\x04abcd"), "a zip archive");
-    assert_says(&refusal(b"\x89PNG\r\n\x1a\n"), "a PNG image");
+    assert_says(&refusal(b"\x89PNG\r\n\x1a\n"), "the PNG image is cut short");
     assert_says(&refusal(b"\x07\x00\x01\x02"), "neither text nor");
 }
 
@@ -109,7 +110,7 @@ proptest! {
             let at = at % bytes.len();
             bytes[at] = byte;
         }
-        match read::from_reader(&*bytes, "f") {
+        match read::from_reader(&*bytes, "f", &Default::default()) {
             Ok(table) => {
                 assert!(table.rows() > 0 && values(&table).iter().all(|v| !v.is_infinite()));
                 if let Ok((schema, _)) = Schema::infer(&table, &Hints::default()) {

@@ -87,14 +87,18 @@ fn prose_is_told_from_tables_of_counts() {
         ("1,2\nNA,3\n", false),
     ] {
         std::fs::write(&file, text).unwrap();
-        assert_eq!(read::documents_from_path(file.path()).unwrap().is_prose, is_prose, "{text}");
+        assert_eq!(
+            read::documents_from_path(file.path(), &Default::default()).unwrap().is_prose,
+            is_prose,
+            "{text}"
+        );
     }
 }
 
 fn ratings(text: &str) -> Result<Ratings, String> {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, text).unwrap();
-    read::ratings_from_path(file.path()).map_err(|error| error.to_string())
+    read::ratings_from_path(file.path(), &Default::default()).map_err(|error| error.to_string())
 }
 
 /// The ratings that count.

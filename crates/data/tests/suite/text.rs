@@ -32,6 +32,14 @@ fn utf16_with_a_mark_is_decoded() {
 }
 
 #[test]
+fn a_line_end_within_a_cell_is_the_same_whatever_ends_the_lines() {
+    let text = "a,b\n1,\"x\n\ny\"\n";
+    for end in ["\r\n", "\r"] {
+        assert_eq!(csv(&table(text.trim_end().replace('\n', end))), text);
+    }
+}
+
+#[test]
 fn headers_give_names() {
     for (header, names) in [
         ("a,b,c", ["a", "b", "c"]),
@@ -105,5 +113,4 @@ fn faults_name_their_line_and_column() {
     ] {
         assert_says(&refusal(text), message);
     }
-    assert_says(&refusal(b"a,b\n1,\xe9\n"), "f, line 2: the text is not UTF-8");
 }

@@ -88,7 +88,7 @@ proptest! {
         for ending in ["csv", "npy"] {
             let path = folder.path().join(format!("t.{ending}"));
             write::to_path(&original, &path).unwrap();
-            let back = read::from_path(&path).unwrap();
+            let back = read::from_path(&path, &Default::default()).unwrap();
             assert_eq!(values(&back), values(&original));
             assert_eq!(back.names, original.names.clone().filter(|_| ending == "csv"));
         }

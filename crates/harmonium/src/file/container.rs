@@ -11,6 +11,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::checksum;
 use crate::{DataKind, ModelKind};
 
 const FORMAT: u64 = 1;
@@ -40,7 +41,7 @@ pub(crate) enum Fault {
     #[error("the model's tensor {0} holds values that are NaN, infinite or beyond 1e15")]
     NotFinite(String),
     #[error(
-        "the model is damaged: its tensors do not match their checksum\n  \
+        "the model is damaged: its contents do not match their checksum\n  \
          if you changed them on purpose, remove \"checksum\" from the metadata"
     )]
     Checksum,
@@ -50,6 +51,11 @@ impl Fault {
     pub fn inconsistent(what: &str) -> Self {
         Self::Metadata(what.to_owned())
     }
+}
+
+/// JSON follows the eight bytes of its length.
+pub(super) fn may_start_model(bytes: &[u8]) -> bool {
+    bytes.get(8).is_none_or(|&first| first == b'{')
 }
 
 /// The type, the shape and the bytes.
@@ -66,7 +72,7 @@ impl<'a> Container<'a> {
         if bytes.is_empty() {
             return Err(Fault::Empty);
         }
-        if bytes.get(8).is_some_and(|&first| first != b'{') {
+        if !may_start_model(bytes) {
             return Err(Fault::NotSafetensors);
         }
         let (_, header) = SafeTensors::read_metadata(bytes)?;
@@ -112,10 +118,14 @@ impl<'a> Container<'a> {
         }
     }
 
-    /// CRC-32 of the tensors' bytes, in the order of their names.
+    /// CRC-32 of the other entries, and of the tensors in the order of their names.
     fn checksum(&self) -> u32 {
         let mut hasher = crc32fast::Hasher::new();
-        self.tensors.values().for_each(|(_, _, bytes)| hasher.update(bytes));
+        checksum::add_entries(&mut hasher, &self.entries, Some("checksum"));
+        for (name, (_, _, bytes)) in &self.tensors {
+            checksum::add_text(&mut hasher, name);
+            hasher.update(bytes);
+        }
         hasher.finalize()
     }
 

@@ -1,18 +1,25 @@
 //! Model files and checkpoints: safetensors, with JSON under the metadata key `harmonium`.
 
 mod checkpoint;
+mod checksum;
 mod container;
 mod model;
 mod network;
 mod recommender;
 
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
-use container::{Container, Fault};
+use container::{Container, Fault, may_start_model};
 use harmonium_data::{Cause, write};
 
+use crate::error::require_memory;
 use crate::{Checkpoint, Error, ErrorKind, Model, Network, Recommender, Result, Runtime};
+
+/// The largest model file: the most weights, in the most layers, would take half of it.
+const MOST_BYTES: u64 = 1 << 36;
 
 impl Model {
     /// Opens a model file, or the model in a checkpoint.
@@ -143,8 +150,22 @@ impl Checkpoint {
 
 fn load<T>(path: &Path, parse: fn(&[u8]) -> Result<T>) -> Result<T> {
     let name = path.display().to_string();
-    let bytes = std::fs::read(path).map_err(|error| Cause::Io(error).of(&name))?;
-    parse(&bytes).map_err(|error| Error::new(error.kind(), format!("{name}: {error}")))
+    let named = |error: Error| Error::new(error.kind(), format!("{name}: {error}"));
+    let failed = |error| Cause::Io(error).of(&name);
+    let (mut file, mut bytes) = (File::open(path).map_err(failed)?, Vec::new());
+    file.by_ref().take(16).read_to_end(&mut bytes).map_err(failed)?;
+    // What is plainly no model may be of any size, or endless.
+    if may_start_model(&bytes) {
+        let size = file.metadata().map_err(failed)?.len();
+        if size > MOST_BYTES {
+            let message =
+                format!("a model file may have {} GiB, and this has more", MOST_BYTES >> 30);
+            return Err(named(Error::new(ErrorKind::Model, message)));
+        }
+        require_memory(3 * size as usize, "the model", "use a larger machine").map_err(named)?;
+        file.read_to_end(&mut bytes).map_err(failed)?;
+    }
+    parse(&bytes).map_err(named)
 }
 
 pub(crate) fn save(path: &Path, bytes: &[u8]) -> Result<()> {

@@ -6,7 +6,7 @@ use harmonium_data::{Body, Column, Value, widen};
 use harmonium_kernels::Stream;
 
 use super::{DRAWING_STREAM, GAPS_STREAM, encode};
-use crate::error::{require, require_count};
+use crate::error::{require, require_count, require_result_memory};
 use crate::train::MOST_CELLS;
 use crate::{ColumnKind, Model, Result, Table};
 
@@ -164,6 +164,10 @@ impl Model {
         let data = &*encoded.data;
         let most = (MOST_CELLS / (data.rows() * data.units())).max(1);
         require_count("the number of draws", options.draws.unwrap_or(1), 1, most)?;
+        require_result_memory(
+            data.rows() * options.draws.unwrap_or(1),
+            4 * self.parts.schema.columns,
+        )?;
         let share = options.interval.unwrap_or(0.5);
         require(
             0.0 < share && share < 1.0,

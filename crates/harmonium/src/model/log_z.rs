@@ -7,7 +7,7 @@ use harmonium_core::likelihood::{
 use harmonium_kernels::{Dataset, Stream};
 use serde::{Deserialize, Serialize};
 
-use crate::error::require_count;
+use crate::error::{require_count, require_memory};
 use crate::train::MOST_CELLS;
 use crate::{Model, Result, Task};
 
@@ -179,6 +179,8 @@ impl Model {
         let chains = options.ais_chains.unwrap_or(DEFAULT_CHAINS);
         let most_chains = (MOST_CELLS / (shape.0 + shape.1)).max(DEFAULT_CHAINS);
         require_count("the number of AIS chains", chains, 2, most_chains)?;
+        let what = format_args!("annealing {chains} chains");
+        require_memory(10 * chains * (shape.0 + shape.1), what, "use fewer AIS chains")?;
         let affordable = work / (path.step_cost() * sweep_cost(shape, DEFAULT_CHAINS)) as u64;
         let longest = affordable.clamp(FIRST_STEPS as u64 / 4, MOST_DEFAULT_STEPS as u64) as usize;
         let stored =

@@ -8,6 +8,7 @@ use harmonium_kernels::{Batch, Dataset, Matrix, Stream};
 
 use super::documents::scale_to_lengths;
 use super::{DRAWING_STREAM, gaps_stream, hidden_table};
+use crate::error::require_result_memory;
 use crate::{DataKind, Error, ErrorKind, Model, Result, Table};
 
 impl Model {
@@ -113,6 +114,7 @@ impl Model {
     }
 
     fn features(&self, rows: &Dataset) -> Result<Matrix> {
+        require_result_memory(rows.rows(), self.layer_sizes().into_iter().max().unwrap_or(0))?;
         self.means_upward(
             self.infer(|it, pool, progress| {
                 it.hidden_means(rows, gaps_stream(None), pool, progress)

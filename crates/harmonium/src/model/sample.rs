@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::DRAWING_STREAM;
 use super::conditions::Conditions;
 use super::documents::scale_to_lengths;
-use crate::error::{require, require_count};
+use crate::error::{require, require_count, require_result_memory};
 use crate::train::MOST_CELLS;
 use crate::{DataKind, Event, Model, Result, Table, Task};
 
@@ -113,6 +113,7 @@ impl Model {
             * (MOST_CELLS / (self.visible_units() + self.layer_sizes().iter().sum::<usize>()))
                 .max(1);
         require_count("the number of samples", count, 1, most)?;
+        require_result_memory(count, self.widest_layer())?;
         require_count(
             "the number of Gibbs steps",
             options.gibbs_steps.unwrap_or(1),

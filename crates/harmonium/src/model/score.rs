@@ -11,6 +11,7 @@ use harmonium_kernels::{Batch, Dataset, Matrix, Stream};
 use super::log_z::Check;
 use super::quantities::if_complete;
 use super::{encode, gaps_stream};
+use crate::error::require_result_memory;
 use crate::{DataKind, Event, LikelihoodOptions, LogZ, Model, Result, Table};
 
 pub(super) const BINARIZED: &str = "values between 0 and 1 are not states of binary units, so \
@@ -130,6 +131,7 @@ impl Model {
         }
         let mut shares = Matrix::default();
         if options.experts {
+            require_result_memory(rows.rows(), self.hidden_units())?;
             let terms = rows.values.iter().map(|row| self.parts.rbm.visible().log_weight(row));
             columns.push(("visible_term", if_complete(rows, terms.collect())));
             shares = self.expert_shares_of(rows);

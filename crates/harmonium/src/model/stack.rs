@@ -8,7 +8,7 @@ use harmonium_data::Schema;
 use harmonium_kernels::{Batch, BitMatrix, Dataset, Matrix, Stream};
 
 use super::Parts;
-use crate::error::{require, require_count};
+use crate::error::{require, require_count, require_result_memory};
 use crate::{Model, Result, Settings, Task};
 
 impl Model {
@@ -55,6 +55,11 @@ impl Model {
 
     pub(crate) fn machines(&self) -> impl DoubleEndedIterator<Item = &Rbm> + Clone {
         self.layers().map(|parts| &parts.rbm)
+    }
+
+    /// The most units in any layer, the visible one included.
+    pub(super) fn widest_layer(&self) -> usize {
+        self.layer_sizes().into_iter().fold(self.visible_units(), usize::max)
     }
 
     /// The last layer, whatever its units are.
@@ -115,6 +120,7 @@ impl Model {
 
     /// The visible means, by way of each layer's means.
     pub(super) fn means_downward(&self, top: &Batch) -> Result<Matrix> {
+        require_result_memory(top.rows(), self.widest_layer())?;
         let flipped = Vec::from_iter(self.machines().rev().map(Rbm::flipped));
         Ok(feed_forward(
             flipped.iter(),

@@ -17,7 +17,7 @@ use harmonium_kernels::{Batch, Matrix};
 pub use options::{FinetuneOptions, FinetuneSettings};
 use serde::{Deserialize, Serialize};
 
-use crate::error::require;
+use crate::error::{require, require_result_memory};
 use crate::model::{describe, encode_plain, hidden_table, scale_to_lengths};
 use crate::{ColumnInfo, DataKind, Result, Runtime, Table, Task};
 
@@ -264,6 +264,7 @@ impl Network {
     }
 
     fn pass(&self, layers: &[Rbm], inputs: &Batch) -> Result<Matrix> {
+        require_result_memory(inputs.rows(), layers.last().map_or(0, |it| it.shape().1))?;
         Ok(feed_forward(
             layers.iter(),
             inputs,

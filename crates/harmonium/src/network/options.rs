@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Goal;
 use super::examples::{goal_of, label_schema, paired};
-use crate::error::{require, require_count};
+use crate::error::{require, require_count, require_memory};
 use crate::train::{MOST_CELLS, counted_rows, two_digits};
 use crate::{Method, Optimizer, Result, Runtime, Schedule, Table, Validation};
 
@@ -222,6 +222,12 @@ impl FinetuneOptions {
             rows.div_ceil(batch_size) as u64,
             widths.windows(2).map(|it| it[0] * it[1]).sum::<usize>(),
         );
+        let what = format_args!("fine-tuning {weights} weights in batches of {batch_size}");
+        require_memory(
+            40 * weights + 16 * batch_size * all_units,
+            what,
+            "use smaller layers or batches",
+        )?;
         let worth =
             (per_epoch as f64 * if is_autoencoder { 100.0 } else { 50.0 }).max(FEWEST_UPDATES);
         let usual =

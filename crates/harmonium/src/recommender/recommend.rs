@@ -1,9 +1,8 @@
 //! The items that a user is likeliest to rate next.
 
 use std::collections::HashMap;
-use std::path::Path;
 
-use harmonium_data::{Body, Column, listed, read, widen};
+use harmonium_data::{Body, Column, listed, widen};
 use harmonium_kernels::{Batch, BatchBuilder, Matrix, Row};
 
 use super::History;
@@ -48,11 +47,6 @@ impl RecommendOptions {
     /// Adds a column `title`, from pairs of an item and its title.
     pub fn titles(self, titles: impl IntoIterator<Item = (String, String)>) -> Self {
         Self { titles: Some(titles.into_iter().collect()), ..self }
-    }
-
-    /// The same, from a file whose lines start with those two.
-    pub fn titles_file(self, path: impl AsRef<Path>) -> Result<Self> {
-        Ok(self.titles(read::read_titles(path.as_ref())?))
     }
 }
 

@@ -123,6 +123,7 @@ impl Training {
         if !is_consistent {
             return Err(unfit("is damaged: its state does not fit its settings"));
         }
+        settings.require_memory(rows.layout.units())?;
         let mut trainer =
             Trainer::new(runtime.engine(parts.rbm.clone()), Arc::clone(&rows.train), plan);
         trainer.restore(state);
@@ -205,6 +206,7 @@ fn streaming_settings(
         .l2(options.l2.unwrap_or(defaults::l2(&Profile { rows: all_rows, ..profile })));
     let fresh = defaults::choose(&filled, &profile, 0.0);
     fresh.check(&rows.layout)?;
+    fresh.require_memory(rows.layout.units())?;
     Ok(Settings {
         rows: all_rows,
         updates: earlier_updates.saturating_add(fresh.updates),

@@ -448,7 +448,8 @@ fn resolve(options: &TrainOptions, data: &Dataset, usual: Usual) -> Result<Setti
         precision: options.runtime.precision,
     };
     // A batch of ratings takes no room for the columns that it lacks.
-    Settings { batch_size: 1, chains: 1, ..settings.clone() }
-        .check(&Layout::of(Kind::Bernoulli, data.units()))?;
+    let unbatched = Settings { batch_size: 1, chains: 1, ..settings.clone() };
+    unbatched.check(&Layout::of(Kind::Bernoulli, data.units()))?;
+    unbatched.require_memory(data.units())?;
     Ok(settings)
 }

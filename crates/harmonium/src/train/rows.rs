@@ -9,7 +9,7 @@ use harmonium_core::{Independent, Interrupted, Progress, Rbm, similarity_weights
 use harmonium_data::Schema;
 use harmonium_kernels::{Dataset, Pool, Stream};
 
-use crate::error::require;
+use crate::error::{require, require_memory};
 use crate::model::{as_states, encode, informative_rows, layout_of};
 use crate::{
     ColumnKind, DataKind, Error, ErrorKind, Event, Result, Runtime, Table, Task, TrainOptions,
@@ -26,6 +26,8 @@ const MOST_REPEATED_CELLS: f64 = 1e7;
 /// The rows that are measured during training, and how many of them may have gaps.
 const MOST_MEASURED: usize = 2000;
 const MOST_MEASURED_GAPS: usize = 300;
+/// What a column takes to be described and matched.
+const BYTES_PER_COLUMN: usize = 400;
 
 const RATINGS: &str =
     "the options are those of ratings (--kind ratings), which a Recommender takes";
@@ -172,6 +174,8 @@ fn infer_schema(table: &Table, options: &TrainOptions) -> Result<Schema> {
             "a range is an option of binary data",
         )?;
     }
+    let what = format_args!("{}: a model of {} columns", table.0.name, table.columns());
+    require_memory(BYTES_PER_COLUMN * table.columns(), what, "use fewer columns")?;
     let (schema, notices) = Schema::infer(&table.0, &options.hints)?;
     notices.iter().for_each(|notice| options.runtime.tell(Event::Notice(notice)));
     let (hints, are_counts) = (&options.hints, schema.kind == DataKind::Counts);
@@ -195,6 +199,13 @@ fn infer_schema(table: &Table, options: &TrainOptions) -> Result<Schema> {
 /// The rows that say something, in an order that follows from their content.
 fn prepare(table: &Table, schema: &Schema, options: &TrainOptions) -> Result<Dataset> {
     let all = encode(schema, table, None, &options.runtime)?.data;
+    // The rows are copied to be put in order, and again to be split.
+    let bytes = 2 * all.values.bytes() + 48 * all.rows();
+    require_memory(
+        bytes,
+        format_args!("{}: training on these rows", table.0.name),
+        "use fewer rows",
+    )?;
     let mut rows = informative_rows(&all, schema.kind, &table.0.name)?;
     rows.sort_by_cached_key(|&row| {
         (all.stream_of(row, Stream::new(0)).key(), all.weight(row).to_bits())

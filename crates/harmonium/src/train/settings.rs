@@ -5,13 +5,17 @@ use harmonium_core::likelihood::enumeration_cost;
 use harmonium_core::sample::Ladder;
 use harmonium_core::train::Plan;
 use harmonium_core::units::{Block, Kind, Layout};
+use harmonium_kernels::padded;
 use serde::{Deserialize, Serialize};
 
-use crate::error::{require, require_count};
+use crate::error::{require, require_count, require_memory};
 use crate::{HiddenKind, Method, Optimizer, Precision, Result, Schedule, Sigma, TrainOptions};
 
 /// The most weights, or values of a batch or of the chains: a gigabyte in `f32`.
 pub(crate) const MOST_CELLS: usize = 1 << 28;
+
+/// What training takes for each weight, with plain SGD.
+pub(super) const LEAST_BYTES_PER_WEIGHT: usize = 44;
 
 /// An exact update may take a few tenths of a second.
 const MOST_EXACT_COST: u64 = 1 << 35;
@@ -151,6 +155,25 @@ impl Settings {
         within("the sparsity cost", self.sparsity_cost, |x| x >= 0.0, "a number from 0")?;
         let target = self.sparsity.unwrap_or(0.5);
         within("the sparsity target", target, |x| 0.0 < x && x < 1.0, "between 0 and 1")
+    }
+
+    /// Refuses a run that would not fit. The figures are measured peaks, with a checkpoint and the best model so far.
+    pub(super) fn require_memory(&self, visible: usize) -> Result<()> {
+        let has_moments = self.optimizer == Optimizer::Adam || self.momentum > 0.0;
+        let (for_anchors, per_state) = match self.method {
+            Method::Trajectory => (100, 160),
+            method if method.is_tempered() => (0, 160),
+            Method::Jump => (0, 18),
+            _ => (0, 10),
+        };
+        let per_weight = LEAST_BYTES_PER_WEIGHT + for_anchors + if has_moments { 24 } else { 0 };
+        let bytes = per_weight * padded(visible) * padded(self.hidden)
+            + (per_state * self.chains + 8 * self.batch_size) * (visible + self.hidden);
+        let what = format_args!(
+            "training {visible} × {} weights with {} chains",
+            self.hidden, self.chains
+        );
+        require_memory(bytes, what, "use fewer columns, hidden units or chains")
     }
 
     pub(super) fn hidden_block(&self) -> Block {

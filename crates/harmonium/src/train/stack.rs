@@ -7,8 +7,9 @@ use harmonium_data::Schema;
 use harmonium_data::schema::Hints;
 use harmonium_kernels::{Dataset, Stream};
 
+use super::settings::LEAST_BYTES_PER_WEIGHT;
 use super::{LAYER_STREAM, MOST_CELLS, Rows, diagnosis, trials};
-use crate::error::{require, require_count};
+use crate::error::{require, require_count, require_memory};
 use crate::model::Parts;
 use crate::{Event, HiddenKind, Method, Model, Result, TrainOptions, Training};
 
@@ -32,6 +33,12 @@ impl Stack {
         require_count("the number of layers", sizes.len().max(1), 1, MOST_LAYERS)?;
         for pair in sizes.windows(2) {
             require_count("the number of hidden units", pair[1], 1, MOST_CELLS / pair[0].max(32))?;
+            let what = format_args!("training {} × {} weights", pair[0], pair[1]);
+            require_memory(
+                LEAST_BYTES_PER_WEIGHT * pair[0] * pair[1],
+                what,
+                "use fewer hidden units",
+            )?;
             let is_small = pair[0].min(pair[1]) <= 16;
             require(
                 is_small || options.method != Some(Method::Exact),

@@ -60,6 +60,7 @@ pub(super) fn settle(options: &TrainOptions, rows: &Rows) -> Result<Settings> {
     let mut sweeps = profile.sweeps(defaults::hidden(options, &profile));
     let first = defaults::choose(options, &profile, sweeps);
     first.check(&rows.layout)?;
+    first.require_memory(rows.layout.units())?;
     if let Some(time) = options.time {
         sweeps = SHARE_OF_TIME * time.as_secs_f64() * sweeps_per_second(options, &first, rows)?;
     }

@@ -73,6 +73,7 @@ fn each_kind_of_damage_is_named() {
         (safetensors::serialize(no_weights, Some(keys)).unwrap(), "no tensor layers.0.weights"),
         (with_last_weight(&bytes, f32::NAN), "NaN"),
         (with_last_weight(&bytes, 0.125), "do not match their checksum"),
+        (edited(&bytes, "/settings/seed", json!(99)), "do not match their checksum"),
         (edited(&bytes, "/format", json!(2)), "has format 2, and this release reads up to 1"),
         (edited(&bytes, "/layers", json!([])), "it has no layer"),
         (edited(&bytes, "/layers/0/hidden/0/units", json!(4)), "is not float32 of shape [4]"),
@@ -96,7 +97,7 @@ fn no_changed_byte_panics_or_changes_the_weights() {
         let mut damaged = bytes.clone();
         damaged[at] ^= flip;
         if let Ok(opened) = Model::from_bytes(&damaged) {
-            assert_eq!(opened.weights(), model.weights());
+            assert_eq!((opened.weights(), opened.settings()), (model.weights(), model.settings()));
         }
     }
 }

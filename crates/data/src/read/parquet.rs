@@ -1,0 +1,82 @@
+//! Parquet with flat columns, as rows of cells that are spelled as in a text file.
+
+use std::borrow::Cow;
+
+use parquet::basic::Repetition;
+use parquet::file::reader::{FileReader, SerializedFileReader};
+use parquet::record::Field;
+
+use super::Visit;
+use super::foreign::{contained, damaged};
+use crate::limits::require_unpackable;
+use crate::table::spell;
+use crate::{Cause, Error, Place, memory, quoted};
+
+const FORMAT: &str = "Parquet file";
+/// What pandas calls an index without a name.
+const INDEX: &str = "__index_level_0__";
+
+/// Visits the names, as row 0, and then each row.
+pub(super) fn visit_rows(bytes: Vec<u8>, name: &str, visit: Visit<'_>) -> Result<(), Error> {
+    let (size, failed) = (bytes.len() as u64, |error| damaged(FORMAT, error).of(name));
+    contained(name, FORMAT, || {
+        let file = SerializedFileReader::new(bytes::Bytes::from(bytes)).map_err(failed)?;
+        let mut names = checked_names(&file, size).map_err(|cause| cause.of(name))?;
+        // The index goes first and without a name, as it does in CSV.
+        let turns = usize::from(names.last().is_some_and(|it| it == INDEX));
+        names.last_mut().filter(|_| turns > 0).into_iter().for_each(|it| *it = "".into());
+        names.rotate_right(turns);
+        visit(0, &names)?;
+        for (row, number) in file.get_row_iter(None).map_err(failed)?.zip(1..) {
+            let row = row.map_err(failed)?;
+            let place = Place { row: Some(("row", number)), column: None };
+            let cells = row.get_column_iter().map(|(_, field)| spelled(field));
+            let mut cells =
+                cells.collect::<Result<Vec<_>, _>>().map_err(|it| it.at(name, place))?;
+            cells.rotate_right(turns);
+            visit(number, &cells)?;
+        }
+        Ok(())
+    })
+}
+
+/// The columns' names, unless a column is nested or the sizes that the file claims are too large.
+fn checked_names(file: &impl FileReader, size: u64) -> Result<Vec<Cow<'static, str>>, Cause> {
+    let (metadata, mut unpacked) = (file.metadata(), 0u64);
+    let fields = metadata.file_metadata().schema().get_fields();
+    for group in metadata.row_groups() {
+        let bytes = group.columns().iter().map(|column| column.uncompressed_size().unsigned_abs());
+        let bytes = bytes.fold(0, u64::saturating_add);
+        let cells = group.num_rows().unsigned_abs().saturating_mul(fields.len().max(1) as u64);
+        unpacked = unpacked.saturating_add(bytes.max(cells));
+        require_unpackable(size, unpacked)?;
+        memory::require(bytes as usize, "a group of rows")?;
+    }
+    let name = |field: &parquet::schema::types::TypePtr| {
+        let about = field.get_basic_info();
+        if field.is_group()
+            || (about.has_repetition() && about.repetition() == Repetition::REPEATED)
+        {
+            return Err(Cause::Malformed(format!(
+                "the column {} holds lists or records\n  leave it out, or give each of its values a column",
+                quoted(field.name())
+            )));
+        }
+        Ok(field.name().to_owned().into())
+    };
+    fields.iter().map(name).collect()
+}
+
+fn spelled(field: &Field) -> Result<Cow<'_, str>, Cause> {
+    let digits = &mut ryu::Buffer::new();
+    Ok(match field {
+        Field::Null => "".into(),
+        Field::Str(text) => text.trim().into(),
+        Field::Bytes(bytes) => (std::str::from_utf8(bytes.data()).map(Cow::from))
+            .map_err(|_| Cause::Malformed("a cell holds bytes that are not text".to_owned()))?,
+        Field::Float16(number) => spell(number.to_f32(), digits).to_owned().into(),
+        Field::Float(number) => spell(*number, digits).to_owned().into(),
+        Field::Double(number) => spell(*number, digits).to_owned().into(),
+        other => other.to_string().into(),
+    })
+}
