@@ -6,6 +6,7 @@ Usage: python examples/deep_digits.py [PICTURE.png [UPDATES]]. It needs matplotl
 import sys
 from typing import Any
 
+import numpy as np
 from matplotlib.figure import Figure
 from sklearn.datasets import load_digits
 
@@ -15,7 +16,8 @@ from harmonium import DBN, DeepAutoencoder
 def draw_samples(axes: Any, images: Any, options: dict[str, Any]) -> None:
     dbn = DBN((100, 100), **options, random_state=0).fit(images)
     samples = dbn.sample(64, means=True, gibbs_steps=2000).reshape(8, 8, 8, 8)
-    axes.imshow(samples.transpose(0, 2, 1, 3).reshape(64, 64), cmap="gray_r")
+    framed = np.pad(samples, [(0, 0), (0, 0), (2, 2), (2, 2)])
+    axes.imshow(framed.transpose(0, 2, 1, 3).reshape(96, 96), cmap="gray_r")
     axes.set(title="Samples of a 64-100-100 network", xticks=[], yticks=[])
 
 

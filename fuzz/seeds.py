@@ -25,7 +25,7 @@ TEXTS = {
         "coordinate pattern symmetric\n3 3 1\n2 1\n",
         "array integer skew-symmetric\n3 3\n1\n2\n3\n",
     ],
-    "documents": ["The cat’s über-mat, 3.5\n\n猫 sat\n", "doc,cat,dog\nd,1,2\ne,0,3\n"],
+    "documents": ["The cat's über-mat, 3.5\n\n猫 sat\n", "doc,cat,dog\nd,1,2\ne,0,3\n"],
     "ratings": [
         'userId,movieId,rating,timestamp\n1,"a,b",4.5,2020-01-01\n2,c,,2021-01-01\n',
         "1::2::3::1365029107\n1::2::4::1365029108\n",
@@ -44,18 +44,24 @@ def arrays() -> Iterator[tuple[str, bytes]]:
         shape = np.array(values.shape, ">u4").tobytes()
         yield "idx", bytes([code, 3]) + shape + values.astype(dtype).tobytes()
     for form in ("csr", "csc", "coo"):
-        scipy.sparse.save_npz(file := io.BytesIO(), scipy.sparse.coo_matrix(values[0]).asformat(form))
+        scipy.sparse.save_npz(
+            file := io.BytesIO(), scipy.sparse.coo_matrix(values[0]).asformat(form)
+        )
         yield "npz", file.getvalue()[4:]
         archive = zipfile.ZipFile(file)
         last = ("indices", "indptr") if form != "coo" else ("row", "col", "row", "col")
-        yield "npz", b"".join(archive.read(f"{it}.npy") for it in ("format", "shape", "data", *last))
+        yield (
+            "npz",
+            b"".join(archive.read(f"{it}.npy") for it in ("format", "shape", "data", *last)),
+        )
 
 
 def models(folder: Path, command: str) -> Iterator[tuple[str, bytes]]:
     """Each model's file, and its metadata without a checksum, after its place among the models."""
     rows = range(40)
     files = {
-        "table": "w,x,y,z\n" + "".join(f"{'abc'[it % 3]},{it}.5,{it % 2},{it % 5 // 4 * it}\n" for it in rows),
+        "table": "w,x,y,z\n"
+        + "".join(f"{'abc'[it % 3]},{it}.5,{it % 2},{it % 5 // 4 * it}\n" for it in rows),
         "bits": "0,1,1\n1,0,0\n" * 20,
         "words": "cat dog cat\nhen dog\n" * 20,
         "stars": "".join(f"{it % 5},{it % 7},{it % 3}\n" for it in rows),
@@ -86,7 +92,9 @@ def models(folder: Path, command: str) -> Iterator[tuple[str, bytes]]:
 def main(folder: Path, command: str) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     texts = [(target, text.encode()) for target, some in TEXTS.items() for text in some]
-    others = [("text", TEXTS["text"][3].encode(it, "replace")) for it in ("utf-16", "gbk", "cp1252")]
+    others = [
+        ("text", TEXTS["text"][3].encode(it, "replace")) for it in ("utf-16", "gbk", "cp1252")
+    ]
     for number, (target, seed) in enumerate([*texts, *others, *arrays(), *models(folder, command)]):
         (folder / "inputs" / target).mkdir(parents=True, exist_ok=True)
         (folder / "inputs" / target / f"seed{number}").write_bytes(seed)

@@ -28,7 +28,9 @@ class Column:
 
 class Table:
     @staticmethod
-    def read(path: str | PathLike[str], options: dict[str, Any]) -> tuple[Table, str, list[str]]: ...
+    def read(
+        path: str | PathLike[str], options: dict[str, Any]
+    ) -> tuple[Table, str, list[str]]: ...
     @staticmethod
     def from_columns(columns: list[Column]) -> Table: ...
     @staticmethod
