@@ -64,9 +64,8 @@ pub(super) fn is_header(first: &[String], below: &[Vec<String>]) -> bool {
 /// name gives goes to the first column that is left and that suits it.
 pub fn rating_roles(names: Option<&[String]>, rows: &[Vec<String>]) -> Result<Roles, Cause> {
     let (names, mut roles) = (names.unwrap_or_default(), Roles::default());
-    let (width, name) = (rows.first().map_or(names.len(), Vec::len), |at: usize| {
-        names.get(at).map(|it| it.to_lowercase())
-    });
+    let width = rows.first().filter(|_| names.is_empty()).map_or(names.len(), Vec::len);
+    let name = |at: usize| names.get(at).map(|it| it.to_lowercase());
     for role in [2, 3, 1, 0] {
         let fitting = (0..names.len())
             .rev()

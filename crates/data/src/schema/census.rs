@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use unicode_normalization::UnicodeNormalization;
+
 use super::bins::Bins;
 use super::field::{Code, Grid};
 use super::spellings::{is_date, is_formatted_number, is_id_name};
@@ -151,6 +153,18 @@ impl<'a> Census<'a> {
         let mut lone = self.values.iter().filter(|entry| entry.count == 1);
         let third = lone.next().filter(|_| self.distinct() == 3 && self.known() >= FEWEST_TO_JUDGE);
         third.filter(|_| lone.next().is_none())
+    }
+
+    /// Two words that differ only in letter case, in how their letters are encoded, or in a last dot.
+    pub fn near_twins(&self) -> Option<[&Entry<'a>; 2]> {
+        let mut seen = HashMap::new();
+        self.values.iter().take(MOST_CATEGORIES).find_map(|entry| {
+            let Cell::Word(word) = entry.cell else { return None };
+            let form = String::from_iter(word.trim_end_matches('.').nfkc()).to_lowercase();
+            let mut twins = [seen.insert(form, entry)?, entry];
+            twins.sort_by_key(|entry| entry.count);
+            Some(twins)
+        })
     }
 
     /// The first row whose value is not one of the two commonest.

@@ -225,12 +225,20 @@ impl Inference<'_> {
                 table.name
             ));
         }
-        Ok(match census.distinct() {
+        let code = match census.distinct() {
             0 => ignored("empty"),
             1 => Code::Constant { label: census.labels().remove(0) },
             _ if is_numeric => census.for_numbers(&name, table.columns() > WIDE),
             _ => census.for_words(&name),
-        })
+        };
+        if let Some(twins) = code.units().and_then(|_| census.near_twins()) {
+            let [rare, usual] = twins.map(|entry| quoted(&column.spelled(entry.row)));
+            let (name, place) = (&table.name, table.place(twins[0].row, at));
+            self.notices.push(format!(
+                "{name}{place}: {rare} is a category of its own, though much like {usual}"
+            ));
+        }
+        Ok(code)
     }
 
     fn given_code(&self, at: usize, kind: ColumnKind) -> Result<Code, Error> {

@@ -165,6 +165,16 @@ fn true_and_false_may_be_spelled_in_several_ways_at_once() {
     assert_eq!((Vec::from_iter(first), later.warnings.len()), (vec![1.0, 0.0, 1.0], 0));
 }
 
+#[test]
+fn a_category_that_is_nearly_another_gets_a_notice() {
+    for twin in ["café.", "CAFÉ", "cafe\u{301}"] {
+        let rows = table(format!("drink,x\n{twin},1\n{}", "café,1\ntea,0\nmilk,1\n".repeat(9)));
+        let notices = harmonium_data::Schema::infer(&rows, &Default::default()).unwrap().1;
+        assert_says(&notices[0], "f, line 2, column \"drink\": ");
+        assert_says(&notices[0], "is a category of its own, though much like \"café\"");
+    }
+}
+
 proptest! {
     #![proptest_config(config())]
 

@@ -154,6 +154,8 @@ fn faults_of_ratings_name_their_place() {
         "line 2, column 3: \"4O\" is not a rating",
     );
     assert_says(&ratings("1,2,3\n,3,4\n").unwrap_err(), "line 2, column 1: the id is missing");
+    assert_says(&ratings("who;stars\na;b;6\n").unwrap_err(), "line 1");
+    assert_says(&ratings("user;item\na;b;6\n").unwrap_err(), "line 2: there are 3 cells");
     assert_says(&ratings("1,2,3\n1,3\n").unwrap_err(), "line 2");
     assert_says(&ratings("1,2,3\n1,3,1e60\n").unwrap_err(), "line 2, column 3");
 }
