@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from os import PathLike
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -13,8 +13,10 @@ from sklearn.exceptions import NotFittedError
 
 from harmonium import _native
 from harmonium._job import running
+from harmonium._ranks import Link
 
 RandomState: TypeAlias = "int | np.random.RandomState | None"
+_Result = TypeVar("_Result")
 
 
 class Estimator(BaseEstimator):
@@ -34,6 +36,18 @@ class Estimator(BaseEstimator):
     def _running(self) -> AbstractContextManager[_native.Job]:
         return running(self.n_jobs, self.verbose, self.precision, self.device)
 
+    def _together(self, comm: Any, work: Callable[[_native.Job], _Result]) -> _Result:
+        """Does `work` here or, with a communicator, on all its ranks."""
+        link = None if comm is None else Link(comm)
+        verbose = self.verbose if link is None or link.rank == 0 else 0
+        with running(self.n_jobs, verbose, self.precision, self.device) as job:
+            return work(job) if link is None else job.on_ranks(link, work)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A communicator means nothing to another process."""
+        state = super().__getstate__()
+        return {name: None if name == "comm" else value for name, value in state.items()}
+
     def _require_fitted(self) -> None:
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"this {type(self).__name__} is not fitted yet; call fit first")
@@ -47,6 +61,7 @@ class Options(Estimator):
 
     column: Mapping[str | int, str] | None
     image_shape: tuple[int, int] | None
+    comm: Any
     callback: Callable[[Any], bool | None] | None
     checkpoint: str | PathLike[str] | None
     resume: bool
@@ -81,6 +96,7 @@ class Options(Estimator):
         sparsity_cost: float | None = None,
         precision: str = "auto",
         device: str = "cpu",
+        comm: Any = None,
         callback: Callable[[Any], bool | None] | None = None,
         checkpoint: str | PathLike[str] | None = None,
         resume: bool = False,

@@ -18,19 +18,20 @@ _INTERVAL = 60.0
 class Checkpoints:
     """Does nothing if there is no path."""
 
-    def __init__(self, path: object, resume: bool) -> None:
+    def __init__(self, path: object, resume: bool, job: _native.Job) -> None:
         if path is None and resume:
             raise ValueError("resume needs the path of a checkpoint")
         if path is not None and not isinstance(path, str | PathLike):
             raise ValueError(f"checkpoint must be a path, not {path!r}")
         self._path = None if path is None else Path(path)
-        if self._path:
+        self._job = job
+        if self._path and job.rank == 0:
             _native.Training.check_save_path(self._path)
         self.to_resume = self._path if resume and self._path and self._path.exists() else None
         self._is_ours, self._saved_at = self.to_resume is not None, monotonic()
 
     def save_if_due(self, run: _native.Training) -> None:
-        if monotonic() - self._saved_at > _INTERVAL:
+        if self._job.any_rank(monotonic() - self._saved_at > _INTERVAL):
             try:
                 self._save(run)
             except OSError as error:
@@ -56,7 +57,7 @@ class Checkpoints:
                 signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
     def remove(self) -> None:
-        if self._path and self._is_ours:
+        if self._path and self._is_ours and self._job.rank == 0:
             self._path.unlink(missing_ok=True)
 
     def _save(self, run: _native.Training) -> None:

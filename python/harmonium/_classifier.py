@@ -55,7 +55,7 @@ class RBMClassifier(ClassifierMixin, Options):
         column = _native.Column.categories(self._labels, codes.astype(np.int64))
         rbm = RBM(**self.get_params(deep=False))
         table = weighted(rbm._shaped(rows).with_column(self._target, column), sample_weight)
-        self.rbm_ = rbm._fit_table(table, {self._target: "categorical"})._take_columns()
+        self.rbm_ = rbm._fit_table(lambda: table, {self._target: "categorical"})._take_columns()
         return self
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:

@@ -78,6 +78,7 @@ class DBN(TrainableRBM):
         sparsity_cost: float | None = None,
         precision: str = "auto",
         device: str = "cpu",
+        comm: Any = None,
         callback: Callable[[Any], bool | None] | None = None,
         checkpoint: str | PathLike[str] | None = None,
         resume: bool = False,

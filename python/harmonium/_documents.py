@@ -76,6 +76,7 @@ class ReplicatedSoftmax(StreamingRBM, SingleRBM):
         sparsity_cost: float | None = None,
         precision: str = "auto",
         device: str = "cpu",
+        comm: Any = None,
         callback: Callable[[Any], bool | None] | None = None,
         checkpoint: str | PathLike[str] | None = None,
         resume: bool = False,

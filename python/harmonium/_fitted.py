@@ -99,12 +99,19 @@ class FittedRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Options):
         ais_chains: int | None = None,
         ais_steps: int | None = None,
         random_state: RandomState = None,
+        comm: Any = None,
     ) -> dict[str, Any]:
-        """The model's and the baseline's figures, with the keys of `harmonium evaluate --json`."""
-        keywords = annealing(ais_chains, ais_steps, random_state)
-        rows = weighted(self._table(X), sample_weight)
-        with self._running() as job:
-            result: dict[str, Any] = json.loads(self._model.evaluate(job, rows, keywords))
+        """The model's and the baseline's figures, with the keys of `harmonium evaluate --json`.
+
+        With `comm`, all its ranks must call this with the same rows, and share the annealing runs.
+        """
+
+        def measure(job: _native.Job) -> str:
+            keywords = annealing(ais_chains, ais_steps, random_state)
+            rows = weighted(self._table(X), sample_weight)
+            return self._model.evaluate(job, rows, keywords)
+
+        result: dict[str, Any] = json.loads(self._together(comm, measure))
         for warning in result["warnings"]:
             warn(warning)
         return result

@@ -60,6 +60,8 @@ class RBM(StreamingRBM, GuessingRBM, SingleRBM):
         The target of the hidden units' mean activity, and the strength of the pull.
     precision : {"auto", "f32"}, default="auto"
     device : {"cpu"}, default="cpu"
+    comm : mpi4py communicator, optional
+        All its ranks call `fit`, each with its own share of the rows, and get the same model.
     callback : callable, optional
         Called as `callback(rbm)` after each epoch of `fit`, when `rbm` holds the model so far.
         Returning True ends training there.

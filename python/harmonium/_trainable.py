@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
@@ -33,36 +33,40 @@ class TrainableRBM(FittedRBM):
         For up to 100 rows, whole numbers in `sample_weight` are counts of rows.
         """
         self.__dict__.pop("_model", None)
-        return self._fit_table(weighted(self._training_table(X), sample_weight), {})
+        return self._fit_table(lambda: weighted(self._training_table(X), sample_weight), {})
 
-    def _fit_table(self, rows: _native.Table, kinds: dict[str, str]) -> Self:
+    def _fit_table(self, read: Callable[[], _native.Table], kinds: dict[str, str]) -> Self:
+        """The rows are read within the job, so that a fault in one rank's ends all of them."""
+        for warning in self._together(self.comm, lambda job: self._train(job, read(), kinds)):
+            warn(warning)
+        return self
+
+    def _train(self, job: _native.Job, rows: _native.Table, kinds: dict[str, str]) -> list[str]:
         keywords = self._keywords(rows, kinds)
         if self.valid is not None and not isinstance(self.valid, Real):
             keywords["valid"] = self._validation_table()
+        keywords["seed"] = job.shared_seed(keywords["seed"])
         self._reseed(keywords["seed"])
-        checkpoints = Checkpoints(self.checkpoint, self.resume)
-        with self._running() as job:
-            if checkpoints.to_resume is None:
-                run = _native.Training(job, rows, keywords)
-            else:
-                # A seed that was drawn is not the user's, so it cannot contradict the checkpoint's.
-                given = (
-                    keywords
-                    if isinstance(self.random_state, Integral)
-                    else keywords | {"seed": None}
-                )
-                run = _native.Training.resume(job, checkpoints.to_resume, rows, given)
+        checkpoints = Checkpoints(self.checkpoint, self.resume, job)
+        if checkpoints.to_resume is None:
+            run = _native.Training(job, rows, keywords)
+        else:
+            # A seed that was drawn is not the user's, so it cannot contradict the checkpoint's.
+            given = {} if isinstance(self.random_state, Integral) else {"seed": None}
+            run = _native.Training.resume(job, checkpoints.to_resume, rows, keywords | given)
+        if self.comm is not None:
+            # One rank that is stopped cannot save or finish by itself.
+            self._advance(job, run, checkpoints)
+        else:
             try:
                 with checkpoints.saving_when_stopped(run):
-                    self._advance(run, checkpoints)
+                    self._advance(job, run, checkpoints)
             finally:
                 self._adopt(run.model(with_state=False))
-            model, evaluation, warnings = run.finish()
+        model, evaluation, warnings = run.finish()
         self._adopt(model, json.loads(evaluation))
         checkpoints.remove()
-        for warning in warnings:
-            warn(warning)
-        return self
+        return warnings if job.rank == 0 else []
 
     @classmethod
     def _around(cls, model: _native.Model, options: dict[str, Any]) -> Self:
@@ -81,7 +85,7 @@ class TrainableRBM(FittedRBM):
             self.feature_names_in_ = np.asarray(names, dtype=object)
         return self
 
-    def _advance(self, run: _native.Training, checkpoints: Checkpoints) -> None:
+    def _advance(self, job: _native.Job, run: _native.Training, checkpoints: Checkpoints) -> None:
         is_going = True
         while is_going:
             settings = json.loads(run.settings())
@@ -89,7 +93,7 @@ class TrainableRBM(FittedRBM):
             is_going = run.advance(epoch if self.callback else _UPDATES_BETWEEN_LOOKS)
             if self.callback:
                 self._adopt(run.model(with_state=False))
-                is_going &= not self.callback(self)
+                is_going &= not job.any_rank(bool(self.callback(self)))
             if is_going:
                 checkpoints.save_if_due(run)
 
@@ -148,6 +152,8 @@ class StreamingRBM(TrainableRBM):
         is one epoch, at a constant rate that is a quarter of the usual first one. The columns'
         kinds, scales and categories are those of the first part.
         """
+        if self.comm is not None:
+            raise ValueError("partial_fit runs in one process, so it takes no comm")
         earlier = vars(self).get("_model")
         rows = weighted(self._table(X) if earlier else self._training_table(X), sample_weight)
         keywords = self._keywords(rows, {})

@@ -36,7 +36,15 @@ pub struct Running {
 impl Running {
     /// The reporter for standard error, and a runtime whose events go to it.
     pub fn start(&self) -> (Reporter, Runtime) {
-        let reporter = Reporter::new(self.quiet);
+        self.reporting_to(Reporter::new(self.quiet))
+    }
+
+    /// The same with a reporter that says nothing at all.
+    pub fn start_mute(&self) -> (Reporter, Runtime) {
+        self.reporting_to(Reporter::mute())
+    }
+
+    fn reporting_to(&self, reporter: Reporter) -> (Reporter, Runtime) {
         let runtime = Runtime::new().threads(self.threads).precision(self.precision);
         (reporter.clone(), runtime.observer(move |event| reporter.observe(event)))
     }

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use harmonium::{Checkpoint, Training};
+use harmonium::{Checkpoint, Runtime, Training};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
 
@@ -20,6 +20,7 @@ pub struct Checkpoints {
     interval: Duration,
     /// Whether this run wrote the file, or went on from it.
     is_ours: bool,
+    runtime: Runtime,
 }
 
 /// A signal ended the run, after its checkpoint was written.
@@ -31,8 +32,13 @@ pub struct Stopped {
 }
 
 impl Checkpoints {
-    pub fn beside(model: &Path, interval: Duration) -> Self {
-        Self { path: with_suffix(model, ".checkpoint"), interval, is_ours: false }
+    pub fn beside(model: &Path, interval: Duration, runtime: &Runtime) -> Self {
+        Self {
+            path: with_suffix(model, ".checkpoint"),
+            interval,
+            is_ours: false,
+            runtime: runtime.clone(),
+        }
     }
 
     /// A missing checkpoint is no error, so that one command can both start a job and restart it.
@@ -64,8 +70,11 @@ impl Checkpoints {
         let mut last = Instant::now();
         while training.step()? {
             let signal = caught.load(Ordering::Relaxed);
-            if signal != 0 || last.elapsed() >= self.interval {
-                match training.checkpoint().and_then(|it| it.save(&self.path)) {
+            if self.runtime.any_rank(signal != 0 || last.elapsed() >= self.interval) {
+                let save = |it: Checkpoint| {
+                    if self.runtime.rank() == 0 { it.save(&self.path) } else { Ok(()) }
+                };
+                match training.checkpoint().and_then(save) {
                     Ok(()) => self.is_ours = true,
                     Err(error) if signal != 0 => return Err(error.into()),
                     Err(error) => reporter.warn(&[format!("training goes on unsaved: {error}")]),
@@ -86,7 +95,7 @@ impl Checkpoints {
     }
 
     pub fn remove(&self) {
-        if self.is_ours {
+        if self.is_ours && self.runtime.rank() == 0 {
             // The model is saved, so a file that stays does no harm.
             let _ = std::fs::remove_file(&self.path);
         }

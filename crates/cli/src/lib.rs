@@ -6,6 +6,7 @@ mod commands;
 mod describe;
 mod input;
 mod output;
+mod ranks;
 mod reporter;
 mod terminal;
 
@@ -13,13 +14,16 @@ use std::ffi::OsString;
 use std::io;
 
 use clap::Parser;
-use harmonium::ErrorKind;
+use harmonium::{Communicator, ErrorKind};
 
 const BAD_INPUT: u8 = 1;
 const BAD_USAGE: u8 = 2;
 
+/// Reaches the other ranks, or says why it cannot.
+pub type Connect<'a> = &'a dyn Fn() -> Result<Box<dyn Communicator>, String>;
+
 /// Runs the command with these arguments, the program's name first, and returns its exit status.
-pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+pub fn run(arguments: impl IntoIterator<Item = OsString>, connect: Connect<'_>) -> u8 {
     let command = match commands::Command::try_parse_from(arguments) {
         Ok(command) => command,
         Err(message) => {
@@ -31,7 +35,10 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     // Past `ulimit -f`, a write then fails as on a full disk, and the process lives to clean up.
     #[cfg(unix)]
     let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, std::sync::Arc::default());
-    let Err(error) = command.run() else { return 0 };
+    let Err(error) = command.run(connect) else { return 0 };
+    if error.is::<ranks::SaidByFirstRank>() {
+        return BAD_INPUT;
+    }
     if let Some(stopped) = error.downcast_ref::<checkpoints::Stopped>() {
         terminal::tell(&stopped.to_string());
         return stopped.status();

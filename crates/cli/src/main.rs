@@ -14,5 +14,9 @@ static ALLOCATOR: OnExhaustion = OnExhaustion(|| {
 });
 
 fn main() -> ExitCode {
-    ExitCode::from(harmonium_cli::run(std::env::args_os()))
+    let connect = || {
+        Err("--mpi needs the command of the Python package\n  pip install 'harmonium[mpi]'"
+            .to_owned())
+    };
+    ExitCode::from(harmonium_cli::run(std::env::args_os(), &connect))
 }

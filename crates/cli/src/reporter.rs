@@ -17,6 +17,7 @@ const BETWEEN_LINES: Duration = Duration::from_secs(5);
 #[derive(Clone)]
 pub struct Reporter {
     is_quiet: bool,
+    is_mute: bool,
     running: Arc<Mutex<Option<Running>>>,
 }
 
@@ -30,7 +31,17 @@ struct Running {
 
 impl Reporter {
     pub fn new(is_quiet: bool) -> Self {
-        Self { is_quiet, running: Arc::default() }
+        Self { is_quiet, is_mute: false, running: Arc::default() }
+    }
+
+    /// For the ranks after the first, whose results are the same.
+    pub fn mute() -> Self {
+        Self { is_mute: true, ..Self::new(true) }
+    }
+
+    /// Prints a result on standard output.
+    pub fn print(&self, text: &str) -> anyhow::Result<()> {
+        if self.is_mute { Ok(()) } else { crate::output::print(text) }
     }
 
     pub fn observe(&self, event: Event<'_>) -> ControlFlow<()> {
@@ -73,7 +84,10 @@ impl Reporter {
 
     /// Warnings are shown even when all else is quiet.
     pub fn warn(&self, warnings: &[String]) {
-        warnings.iter().for_each(|warning| self.write(&format!("warning: {warning}")));
+        warnings
+            .iter()
+            .filter(|_| !self.is_mute)
+            .for_each(|warning| self.write(&format!("warning: {warning}")));
     }
 
     fn write(&self, text: &str) {

@@ -7,6 +7,7 @@ pub mod gaps;
 pub mod likelihood;
 mod path;
 mod progress;
+pub mod ranks;
 pub mod ratings;
 mod rbm;
 pub mod sample;

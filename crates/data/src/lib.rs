@@ -14,6 +14,6 @@ pub use error::{Cause, Error, Place, listed, quoted};
 pub use ratings::{Ids, MOST_IDS, Ratings};
 pub use schema::Schema;
 pub use table::{
-    Body, Cell, Column, Table, TableBuilder, Text, Value, are_distinct, column_name, find_column,
-    widen,
+    Body, Cell, Column, Parcel, Table, TableBuilder, Text, Value, are_distinct, column_name,
+    find_column, widen,
 };

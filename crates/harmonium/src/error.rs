@@ -32,6 +32,8 @@ pub enum ErrorKind {
     Memory,
     /// Training made the parameters grow without bound.
     Diverged,
+    /// Another rank failed, or the ranks do not agree.
+    Ranks,
     /// The observer asked to stop.
     Interrupted,
 }

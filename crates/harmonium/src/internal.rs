@@ -4,6 +4,11 @@ use harmonium_data::Body;
 
 use crate::{Error, ErrorKind, Result, Table};
 
+/// The first rank's seed.
+pub fn shared_seed(runtime: &crate::Runtime, seed: u64) -> u64 {
+    runtime.of_first_rank(seed)
+}
+
 /// Whether the cells are kept as `f32`.
 pub fn is_packed(table: &Table) -> bool {
     matches!(table.0.body, Body::Packed(_))

@@ -31,6 +31,7 @@ pub mod internal;
 mod model;
 mod network;
 mod onnx;
+mod ranks;
 mod ratings;
 mod reading;
 mod recommender;
@@ -43,6 +44,7 @@ pub use column::{Cell, Column};
 pub use error::{Error, ErrorKind, Result};
 pub use file::{ModelKind, model_kind};
 pub use harmonium_core::engine::Precision;
+pub use harmonium_core::ranks::Communicator;
 pub use harmonium_core::train::{Method, Optimizer, Schedule};
 pub use harmonium_data::schema::{ColumnKind, DataKind};
 pub use model::{

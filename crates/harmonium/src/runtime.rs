@@ -6,6 +6,7 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use harmonium_core::engine::{CpuEngine, Engine, Precision};
+use harmonium_core::ranks::{SpreadEngine, Team};
 use harmonium_core::{Interrupted, Rbm};
 use harmonium_kernels::Pool;
 
@@ -24,6 +25,7 @@ pub struct Runtime {
     threads: Option<usize>,
     pub(crate) precision: Precision,
     observer: Option<Arc<Observer>>,
+    team: Option<Arc<Team>>,
 }
 
 /// Something that happened during a job. The library itself never prints.
@@ -123,7 +125,8 @@ impl Runtime {
     /// The most threads that a job will use.
     pub fn thread_count(&self) -> usize {
         let cores = || std::thread::available_parallelism().map_or(1, NonZero::get);
-        self.threads.unwrap_or_else(cores).min(MOST_THREADS)
+        let allowed = self.team().and_then(|team| team.link().threads()).unwrap_or(usize::MAX);
+        self.threads.unwrap_or_else(|| cores().min(allowed.max(1))).min(MOST_THREADS)
     }
 
     /// The vector instructions that were chosen for this processor, such as `"avx2"`.
@@ -139,7 +142,24 @@ impl Runtime {
         Pool::new(self.thread_count())
     }
 
+    pub(crate) fn with_team(&self, team: Arc<Team>) -> Self {
+        Self { team: Some(team), ..self.clone() }
+    }
+
+    /// The ranks, for as long as their job lasts. What it made can then be used by each alone.
+    pub(crate) fn team(&self) -> Option<&Arc<Team>> {
+        self.team.as_ref().filter(|team| !team.has_left())
+    }
+
+    /// An engine whose chains are spread over the ranks, if there are any.
     pub(crate) fn engine(&self, rbm: Rbm) -> Box<dyn Engine> {
+        match self.team() {
+            Some(team) => Box::new(SpreadEngine::new(self.own_engine(rbm), Arc::clone(team))),
+            None => self.own_engine(rbm),
+        }
+    }
+
+    pub(crate) fn own_engine(&self, rbm: Rbm) -> Box<dyn Engine> {
         Box::new(CpuEngine::new(rbm, self.precision, self.thread_count()))
     }
 

@@ -39,5 +39,5 @@ pub use moments::{BandMoments, Block, MeansWriter, Moments, Phase};
 pub use pool::Pool;
 pub use random::Stream;
 pub use sums::Sums;
-pub use tiled::{BAND, Tiled, padded};
+pub use tiled::{BAND, Tiled, padded, tiles};
 pub use weights::{Band, Factor, Weights};

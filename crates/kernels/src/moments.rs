@@ -33,6 +33,8 @@ pub enum Phase {
 #[derive(Debug, Default)]
 pub struct Moments {
     rows: [usize; 2],
+    /// What the rows of each phase are divided by.
+    divisors: [f32; 2],
     units: usize,
     stride: usize,
     /// What a total of 1 is stored as, if the means are in `fixed`.
@@ -43,14 +45,17 @@ pub struct Moments {
 
 impl Moments {
     /// Makes room for the means of this many rows of data and of the model, and returns a writer
-    /// for each. Fixed point may be allowed only if the visible rows are [`Row::Bits`].
+    /// for each. They are these `fractions` of all rows. Fixed point may be allowed only if the visible rows are [`Row::Bits`].
     pub fn start(
         &mut self,
         rows: [usize; 2],
+        fractions: [f32; 2],
         units: usize,
         allow_fixed: bool,
     ) -> [MeansWriter<'_>; 2] {
-        let most = rows[0].max(rows[1]);
+        self.divisors = [0, 1].map(|phase| rows[phase].max(1) as f32 / fractions[phase]);
+        let most = self.divisors.into_iter().filter(|it| it.is_finite()).fold(1.0, f32::max).round()
+            as usize;
         // Rounding adds at most 1 a row, so neither phase's sum can pass `i16::MAX`; and they have
         // opposite signs.
         self.scale = (allow_fixed && most <= MOST_FIXED_ROWS).then(|| (32_767 - most) as f32);
@@ -65,8 +70,8 @@ impl Moments {
             Target::Float(&mut self.float[..len])
         };
         let scale = self.scale.unwrap_or(1.0);
-        let mut model = MeansWriter { target, stride, weight: -scale / rows[1] as f32 };
-        let data = MeansWriter { weight: scale / rows[0] as f32, ..model.split_off(rows[0]) };
+        let mut model = MeansWriter { target, stride, weight: -scale / self.divisors[1] };
+        let data = MeansWriter { weight: scale / self.divisors[0], ..model.split_off(rows[0]) };
         [data, model]
     }
 
@@ -161,6 +166,18 @@ pub enum Block<'a> {
     Float(&'a [f32]),
 }
 
+impl Block<'_> {
+    /// Copies the values out.
+    pub fn write_to(self, out: &mut [f32]) {
+        match self {
+            Self::Fixed(sums, step) => dispatch!(level(), _ => {
+                out.iter_mut().zip(sums).for_each(|(out, &sum)| *out = step * f32::from(sum));
+            }),
+            Self::Float(values) => out.copy_from_slice(values),
+        }
+    }
+}
+
 /// The moments of one band of visible units: a thread's scratch memory.
 #[derive(Debug, Default)]
 #[repr(align(128))] // Threads write to neighbouring elements.
@@ -206,7 +223,7 @@ impl BandMoments {
             }
             self.values.chunks(visible.len()).for_each(|row| self.float_rows.push(Row::Dense(row)));
         }
-        [0, 1].map(|phase| totals[phase].map(|total| total / moments.rows[phase].max(1) as f32))
+        [0, 1].map(|phase| totals[phase].map(|total| total / moments.divisors[phase]))
     }
 
     /// The mean squares of the selected band's units in the data and in the model, which must not
@@ -215,8 +232,8 @@ impl BandMoments {
         let mut means = [[0.0; BAND]; 2];
         for (unit, values) in self.values.chunks(moments.rows[0] + moments.rows[1]).enumerate() {
             let phases: [&[f32]; 2] = values.split_at(moments.rows[0]).into();
-            for (means, values) in means.iter_mut().zip(phases) {
-                means[unit] = vector::dot(values, values) as f32 / values.len().max(1) as f32;
+            for ((means, values), divisor) in means.iter_mut().zip(phases).zip(moments.divisors) {
+                means[unit] = vector::dot(values, values) as f32 / divisor;
             }
         }
         means

@@ -33,6 +33,12 @@ impl Stream {
         Self(key ^ key >> 31)
     }
 
+    /// The stream whose children are this one's from number `count` on.
+    #[must_use]
+    pub fn skipping(self, count: u64) -> Self {
+        Self(self.0.wrapping_add(GOLDEN_64.wrapping_mul(count)))
+    }
+
     /// The key, which also serves as a hash of the way to this stream.
     pub fn key(self) -> u64 {
         self.0

@@ -21,7 +21,7 @@ pub fn padded(units: usize) -> usize {
 }
 
 /// The padded columns of each tile.
-pub(crate) fn tiles(columns: usize) -> impl Iterator<Item = Range<usize>> {
+pub fn tiles(columns: usize) -> impl Iterator<Item = Range<usize>> {
     let end = padded(columns);
     (0..end).step_by(TILE).map(move |start| start..end.min(start + TILE))
 }

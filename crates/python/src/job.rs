@@ -11,6 +11,7 @@ use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 
 use crate::options::word;
+use crate::ranks::Link;
 
 /// Taking the GIL can mean waiting for another thread, so it is done only this often.
 const BETWEEN_LOOKS: Duration = Duration::from_millis(100);
@@ -28,6 +29,21 @@ struct Shared {
     raised: Option<PyErr>,
 }
 
+/// An exception, which may have been one of the library's errors.
+struct Raised(PyErr);
+
+impl From<Error> for Raised {
+    fn from(error: Error) -> Self {
+        Self(raise(error))
+    }
+}
+
+impl std::fmt::Display for Raised {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
 #[pymethods]
 impl Job {
     #[new]
@@ -38,6 +54,32 @@ impl Job {
             .precision(word("precision", precision)?)
             .observer(move |event| observe(event, &listener, &for_observer));
         Ok(Self { runtime, shared })
+    }
+
+    /// Calls `work` with a job that all the ranks of `link` share.
+    fn on_ranks<'py>(
+        &self,
+        link: &Bound<'py, PyAny>,
+        work: &Bound<'py, PyAny>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let outcome = self.runtime.on_ranks(Link::boxed(link)?, |runtime| {
+            let job = Self { runtime: runtime.clone(), shared: Arc::clone(&self.shared) };
+            work.call1((job,)).map_err(Raised)
+        });
+        outcome.map_err(|Raised(error)| error)
+    }
+
+    #[getter]
+    fn rank(&self) -> usize {
+        self.runtime.rank()
+    }
+
+    fn any_rank(&self, py: Python<'_>, says_yes: bool) -> PyResult<bool> {
+        self.run(py, || Ok(self.runtime.any_rank(says_yes)))
+    }
+
+    fn shared_seed(&self, py: Python<'_>, seed: u64) -> PyResult<u64> {
+        self.run(py, || Ok(harmonium::internal::shared_seed(&self.runtime, seed)))
     }
 }
 

@@ -5,6 +5,7 @@ mod job;
 mod model;
 mod network;
 mod options;
+mod ranks;
 mod recommender;
 mod table;
 mod training;
@@ -52,9 +53,13 @@ mod _native {
         crate::model::to_json(harmonium::model_kind(path).map_err(crate::job::raise)?)
     }
 
-    /// Runs the `harmonium` command, and returns its exit status.
+    /// Runs the `harmonium` command, and returns its exit status. `connect` makes a link to the other ranks.
     #[pyfunction]
-    fn run_command(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
-        py.detach(|| harmonium_cli::run(arguments))
+    fn run_command(py: Python<'_>, arguments: Vec<OsString>, connect: Py<PyAny>) -> u8 {
+        let link = |py: Python<'_>| {
+            let link = connect.bind(py).call0().and_then(|link| crate::ranks::Link::boxed(&link));
+            link.map_err(|error| error.value(py).to_string())
+        };
+        py.detach(|| harmonium_cli::run(arguments, &|| Python::attach(link)))
     }
 }

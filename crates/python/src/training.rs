@@ -76,7 +76,10 @@ impl Training {
     }
 
     fn save_checkpoint(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
-        self.with(py, |run| run.checkpoint()?.save(path))
+        let writes = self.job.get().runtime.rank() == 0;
+        self.with(py, |run| {
+            run.checkpoint().and_then(|it| if writes { it.save(path) } else { Ok(()) })
+        })
     }
 
     fn settings(&self, py: Python<'_>) -> PyResult<String> {

@@ -4,11 +4,13 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
+use harmonium::Runtime;
 use serde_json::to_string_pretty;
 
 use crate::arguments::{Likelihood, ModelAndData, Running, Weights, refuse};
-use crate::describe;
-use crate::output::print;
+use crate::ranks::Ranks;
+use crate::reporter::Reporter;
+use crate::{Connect, describe};
 
 #[derive(Args)]
 pub struct Evaluate {
@@ -26,16 +28,21 @@ pub struct Evaluate {
     likelihood: Likelihood,
     #[command(flatten)]
     running: Running,
+    #[command(flatten)]
+    ranks: Ranks,
 }
 
 impl Evaluate {
-    pub fn run(self) -> Result<()> {
-        let (reporter, runtime) = self.running.start();
+    pub fn run(self, connect: Connect<'_>) -> Result<()> {
+        self.ranks.run(connect, &self.running, |reporter, runtime| self.run_with(reporter, runtime))
+    }
+
+    fn run_with(&self, reporter: &Reporter, runtime: &Runtime) -> Result<()> {
         let show = |warnings: &[String], json: serde_json::Result<String>, text: String| {
             reporter.warn(warnings);
-            print(&if self.json { json? } else { text })
+            reporter.print(&if self.json { json? } else { text })
         };
-        if let Some((network, data)) = self.inputs.open_network(&runtime)? {
+        if let Some((network, data)) = self.inputs.open_network(runtime)? {
             refuse(
                 self.likelihood.asks_for_ais(),
                 "a fine-tuned network has no likelihood for AIS to find",
@@ -51,7 +58,7 @@ impl Evaluate {
             );
         }
         refuse(self.labels.is_some(), "only a model from finetune takes labels")?;
-        if let Some((recommender, ratings)) = self.inputs.open_ratings(&runtime)? {
+        if let Some((recommender, ratings)) = self.inputs.open_ratings(runtime)? {
             refuse(
                 self.weights.are_given() || self.likelihood.asks_for_ais(),
                 "ratings have no weights, and no likelihood for AIS to find",
@@ -59,7 +66,7 @@ impl Evaluate {
             let result = recommender.evaluate(&ratings)?;
             return show(&result.warnings, to_string_pretty(&result), describe::ratings(&result));
         }
-        let (model, data) = self.inputs.open(runtime)?;
+        let (model, data) = self.inputs.open(runtime.clone())?;
         let (data, options) =
             (self.weights.apply(data, &self.inputs.files)?, self.likelihood.options());
         if model.is_deep() {

@@ -56,11 +56,11 @@ pub enum Command {
 }
 
 impl Command {
-    pub fn run(self) -> Result<()> {
+    pub fn run(self, connect: crate::Connect<'_>) -> Result<()> {
         match self {
             Self::Demo(command) => command.run(),
-            Self::Train(command) => command.run(),
-            Self::Evaluate(command) => command.run(),
+            Self::Train(command) => command.run(connect),
+            Self::Evaluate(command) => command.run(connect),
             Self::Score(command) => command.run(),
             Self::Transform(command) => command.run(),
             Self::Reconstruct(command) => command.run(),

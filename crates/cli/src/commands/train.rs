@@ -6,17 +6,18 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use clap::Args;
 use harmonium::{
-    ColumnKind, DataKind, HiddenKind, Method, Model, Optimizer, Per, Recommender, Schedule, Sigma,
-    Table, TrainOptions, Trained, Training, Validation,
+    ColumnKind, DataKind, HiddenKind, Method, Model, Optimizer, Per, Recommender, Runtime,
+    Schedule, Sigma, Table, TrainOptions, Trained, Training, Validation,
 };
 use serde_json::json;
 
 use crate::arguments::{self, Running, Weights, one_of, refuse};
 use crate::checkpoints::Checkpoints;
-use crate::describe;
 use crate::input::Files;
 use crate::output::{print, print_json, refuse_to_replace, with_suffix};
+use crate::ranks::Ranks;
 use crate::reporter::Reporter;
+use crate::{Connect, describe};
 
 #[derive(Args)]
 #[command(allow_negative_numbers = true)]
@@ -53,6 +54,8 @@ pub struct Train {
     learning: Learning,
     #[command(flatten)]
     running: Running,
+    #[command(flatten)]
+    ranks: Ranks,
 }
 
 #[derive(Args)]
@@ -157,14 +160,23 @@ struct Learning {
 }
 
 impl Train {
-    pub fn run(self) -> Result<()> {
-        let (reporter, runtime) = self.running.start();
+    pub fn run(self, connect: Connect<'_>) -> Result<()> {
+        self.ranks.run(connect, &self.running, |reporter, runtime| self.run_with(reporter, runtime))
+    }
+
+    fn run_with(&self, reporter: &Reporter, runtime: &Runtime) -> Result<()> {
         let Reading { valid, weights, vocabulary, files, .. } = &self.reading;
-        let inputs = [Some(&*self.data), valid.as_deref(), weights.file(), vocabulary.as_deref()];
+        let own_file = self.ranks.own_file(&self.data, runtime);
+        let path = own_file.as_ref().unwrap_or(&self.data);
+        let inputs = [Some(&**path), valid.as_deref(), weights.file(), vocabulary.as_deref()];
         for suffix in ["", ".checkpoint", ".last-good"] {
             refuse_to_replace(inputs.into_iter().flatten(), &with_suffix(&self.output, suffix))?;
         }
-        Model::check_save_path(&self.output)?;
+        let writes = runtime.rank() == 0;
+        if writes {
+            Model::check_save_path(&self.output)?;
+        }
+        let save = |model: &Model, path: &Path| if writes { model.save(path) } else { Ok(()) };
         let options = self
             .learning
             .options()
@@ -173,34 +185,38 @@ impl Train {
             .seed(self.seed);
         let options = self.reading.apply(options)?.runtime(runtime.clone());
         if self.reading.kind == Some(DataKind::Ratings) {
-            return self.run_on_ratings(&options, &reporter);
+            return self.run_on_ratings(&options, reporter);
         }
-        let data = weights.apply(self.reading.read(&self.data)?, files)?;
+        let data = weights.apply(self.reading.read(path)?, files)?;
+        let data = if own_file.is_some() { data } else { runtime.share_of(data)? };
 
         let start = Instant::now();
-        let mut checkpoints = Checkpoints::beside(&self.output, self.checkpoint_every);
-        let mut training = match checkpoints.load_if(self.resume, &reporter)? {
+        let mut checkpoints = Checkpoints::beside(&self.output, self.checkpoint_every, runtime);
+        let mut training = match checkpoints.load_if(self.resume, reporter)? {
             Some(checkpoint) => Training::resume(&checkpoint, &data, &options)?,
             None => Training::new(&data, &options)?,
         };
         drop(data);
         reporter.say(&describe::settings(training.settings()));
+        let ranks = (runtime.rank_count() > 1)
+            .then(|| format!(" on each of {} ranks", runtime.rank_count()));
         reporter.say(&format!(
-            "threads     {}, {}",
+            "threads     {}{}, {}",
             runtime.thread_count(),
+            ranks.unwrap_or_default(),
             runtime.instruction_set()
         ));
-        checkpoints.run(&mut training, &reporter)?;
+        checkpoints.run(&mut training, reporter)?;
         let seconds = start.elapsed().as_secs_f64();
         // What is left of a run that diverged must not replace a model that may be good.
         let is_set_aside = training.has_diverged() && self.output.is_file();
         let output = with_suffix(&self.output, if is_set_aside { ".last-good" } else { "" });
         // Measuring takes a while, and an impatient Ctrl-C must not cost the training.
-        training.model().save(&output)?;
+        save(&training.model(), &output)?;
         reporter.say(&format!("trained in {seconds:.1} s; saved {}", output.display()));
 
         let Trained { model, evaluation, bound, warnings, .. } = training.finish()?;
-        model.save(&output)?;
+        save(&model, &output)?;
         checkpoints.remove();
         if let Some(kept) =
             model.layer_settings().pop().flatten().filter(|it| it.updates_made < it.updates)
@@ -215,7 +231,9 @@ impl Train {
             self.output.display(),
             output.display()
         );
-        if self.json {
+        if !writes {
+            return Ok(());
+        } else if self.json {
             let (settings, valid) = (
                 model.layer_settings(),
                 if model.is_deep() { json!(bound) } else { json!(evaluation) },

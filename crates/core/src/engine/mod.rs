@@ -13,6 +13,7 @@ use harmonium_kernels::{Ascent, Batch, BatchBuilder, BitMatrix, Dataset, Matrix,
 use serde::{Deserialize, Serialize};
 
 use crate::likelihood::Expectations;
+use crate::units::Total;
 use crate::{Path, Rbm};
 
 /// With landmarks, a jump is offered in each sweep or step whose number is a multiple of this. It
@@ -60,6 +61,16 @@ pub struct Update {
     pub sparsity: Option<Sparsity>,
     /// Whether the `σ` of Gaussian units is stepped too.
     pub learns_sigma: bool,
+}
+
+/// How an engine's statistics are joined with those of other engines, which have the same weights.
+pub struct Pooling<'a> {
+    /// This engine's part of the batch's rows, and of the chains.
+    pub fractions: [f32; 2],
+    /// Each unit's sums over the data of all.
+    pub totals: &'a [Total],
+    /// Replaces values by their sums over the engines.
+    pub sum: &'a dyn Fn(&mut [f32]),
 }
 
 /// A penalty of `cost` times the cross-entropy between `target` and each unit's mean activity.
@@ -157,8 +168,11 @@ pub trait Engine: Send {
     /// goes on from where it was when the row was last in a batch.
     fn fill_gaps(&mut self, sweeps: usize, stream: Stream);
 
-    /// Makes draws of the batch's hidden states the landmarks of the path.
-    fn take_landmarks_from_batch(&mut self, stream: Stream);
+    /// Draws of the hidden states of the batch's rows, up to [`Path::MOST_LANDMARKS`].
+    fn draw_from_batch(&mut self, stream: Stream) -> BitMatrix;
+
+    /// Replaces the landmarks of the path.
+    fn set_landmarks(&mut self, landmarks: BitMatrix);
 
     /// Replaces the chains.
     fn start_chains(&mut self, start: Start<'_>, stream: Stream);
@@ -190,6 +204,15 @@ pub trait Engine: Send {
     /// Steps the parameters along the batch's statistics minus the model's. Those are `exact` if
     /// there are no chains, or else those of chains that have advanced since the last update.
     fn update(&mut self, update: &Update, exact: Option<&Expectations>, stream: Stream);
+
+    /// The same, with statistics that are summed with those of other engines first.
+    fn update_pooled(
+        &mut self,
+        update: &Update,
+        exact: Option<&Expectations>,
+        pooling: &Pooling<'_>,
+        stream: Stream,
+    );
 
     /// A copy of what updates remember, if there has been one.
     fn memory(&self) -> Option<Memory>;

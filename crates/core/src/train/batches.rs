@@ -1,6 +1,6 @@
 //! Minibatches, as a function of the plan and the update's number.
 
-use harmonium_kernels::{Dataset, Stream};
+use harmonium_kernels::Stream;
 
 use super::{Plan, Purpose};
 use crate::likelihood::systematic_draws;
@@ -17,14 +17,14 @@ pub(super) struct Batches {
 }
 
 impl Batches {
-    pub fn new(data: &Dataset, plan: &Plan) -> Self {
+    pub fn new(rows: usize, weights: Option<Vec<f64>>, plan: &Plan) -> Self {
         Self {
             size: plan.batch_size,
             first_update: plan.updates.start,
             seed: plan.shuffle.then_some(plan.seed),
             epoch: None,
-            order: (0..data.rows()).collect(),
-            weights: data.weights.clone(),
+            order: (0..rows).collect(),
+            weights,
         }
     }
 
@@ -44,12 +44,17 @@ impl Batches {
             }
         }
         let start = batch as usize * self.size;
-        &self.order[start..rows.min(start + self.size)]
+        let batch = &mut self.order[start..rows.min(start + self.size)];
+        // In this order a row has the same place, and so the same draws, on any number of ranks.
+        batch.sort_unstable();
+        batch
     }
 
-    /// Rows drawn with replacement.
+    /// Rows drawn with replacement, in ascending order.
     pub fn any_rows(&self, count: usize, stream: Stream) -> Vec<usize> {
-        (0..count).map(|index| stream.below(index, self.order.len())).collect()
+        let mut rows = Vec::from_iter((0..count).map(|index| stream.below(index, self.order.len())));
+        rows.sort_unstable();
+        rows
     }
 }
 

@@ -5,6 +5,7 @@ use harmonium_kernels::{Dataset, Stream};
 use super::batches::Batches;
 use super::{Plan, Purpose};
 use crate::engine::Update;
+use crate::ranks::Share;
 
 pub(crate) struct Course {
     pub plan: Plan,
@@ -15,7 +16,16 @@ pub(crate) struct Course {
 
 impl Course {
     pub fn new(data: &Dataset, plan: Plan) -> Self {
-        Self { batches: Batches::new(data, &plan), plan, updates: 0 }
+        Self { batches: Batches::new(data.rows(), data.weights.clone(), &plan), plan, updates: 0 }
+    }
+
+    /// Through the rows of all ranks.
+    pub fn of_ranks(share: &Share, plan: Plan) -> Self {
+        Self {
+            batches: Batches::new(share.all_rows(), share.weights.clone(), &plan),
+            plan,
+            updates: 0,
+        }
     }
 
     /// The rows of the next update.

@@ -19,7 +19,9 @@ pub use start::initial_rbm;
 use crate::engine::{Engine, Memory, Start, sweep_cost};
 use crate::likelihood::expectations;
 use crate::progress::stage_length;
+use crate::ranks::{Share, SpreadEngine};
 use crate::sample::Ladder;
+use crate::units::Layout;
 use crate::{Independent, Interrupted, Path, Progress};
 
 /// How often in a run a ladder is rebuilt, unless that is more often than every so many updates.
@@ -102,11 +104,25 @@ pub struct Trainer {
 impl Trainer {
     /// Prepares to train the engine's RBM on `data`, which has at least one row.
     pub fn new(mut engine: Box<dyn Engine>, data: Arc<Dataset>, plan: Plan) -> Self {
-        let (course, pool) = (Course::new(&data, plan.clone()), Pool::new(engine.threads()));
-        let ladder = plan.method.is_tempered().then(|| {
-            Ladder::plain(&Path::straight(Independent::fit(engine.rbm().visible().layout(), &data)))
-        });
-        engine.load_data(data);
+        engine.load_data(Arc::clone(&data));
+        Self::on(engine, Course::new(&data, plan), |layout| Independent::fit(layout, &data))
+    }
+
+    /// The same for one rank's share of the rows. Every rank must then take the same steps.
+    pub fn on_share(engine: Box<dyn Engine>, share: &Arc<Share>, plan: Plan) -> Self {
+        let engine = Box::new(SpreadEngine::on_share(engine, Arc::clone(share)));
+        Self::on(engine, Course::of_ranks(share, plan), |layout| share.baseline(layout))
+    }
+
+    fn on(
+        engine: Box<dyn Engine>,
+        course: Course,
+        base: impl FnOnce(&Arc<Layout>) -> Independent,
+    ) -> Self {
+        let is_tempered = course.plan.method.is_tempered();
+        let ladder = is_tempered
+            .then(|| Ladder::plain(&Path::straight(base(engine.rbm().visible().layout()))));
+        let pool = Pool::new(engine.threads());
         Self { engine, course, sweeps: 0, has_chains: false, ladder, pool }
     }
 
@@ -209,6 +225,9 @@ impl Trainer {
                 .any_rows(self.course.plan.chains, self.course.stream(Purpose::FirstRows));
             self.engine.select_batch(&rows);
             self.engine.start_chains(Start::Batch, starts);
+            // This deals the chains out evenly, whichever ranks had the rows.
+            let states = &self.engine.ladder_states();
+            self.engine.start_chains(Start::Hidden { states, rungs: &[] }, starts);
             self.has_chains = true;
         }
         let (span, stream) = (&self.course.plan.updates, self.course.stream(Purpose::Ladder));
@@ -230,7 +249,8 @@ impl Trainer {
         match method {
             Method::Cd | Method::MeanField => self.engine.start_chains(Start::Batch, starts),
             Method::Jump => {
-                self.engine.take_landmarks_from_batch(self.course.stream(Purpose::Landmarks))
+                let landmarks = self.engine.draw_from_batch(self.course.stream(Purpose::Landmarks));
+                self.engine.set_landmarks(landmarks);
             }
             _ => {}
         }

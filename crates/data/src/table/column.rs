@@ -1,9 +1,11 @@
 //! One column of a table that is more than `f32` numbers.
 
+use serde::{Deserialize, Serialize};
+
 use super::cell::{Cell, spell};
 
 /// The cells of a column.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Column {
     /// Numbers, with NaN for a missing one.
     Numbers(Vec<f64>),
@@ -19,7 +21,7 @@ pub enum Column {
 }
 
 /// Strings, end to end.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Text {
     bytes: String,
     ends: Vec<usize>,

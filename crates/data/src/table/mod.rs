@@ -4,6 +4,7 @@ mod builder;
 mod cell;
 mod column;
 mod edit;
+mod parcel;
 mod reindex;
 
 use std::sync::Arc;
@@ -14,6 +15,7 @@ pub(crate) use cell::{Key, spell};
 pub use column::{Column, Text, Value};
 pub(crate) use edit::Change;
 use harmonium_kernels::{Batch, Matrix, Row};
+pub use parcel::Parcel;
 
 use crate::error::quoted;
 use crate::{Cause, Error, Place};

@@ -8,7 +8,7 @@ use harmonium_kernels::{Dataset, Stream};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{require_count, require_memory};
-use crate::train::MOST_CELLS;
+use crate::train::{MOST_CELLS, checksum_of};
 use crate::{Model, Result, Task};
 
 const DEFAULT_CHAINS: usize = 100;
@@ -188,6 +188,10 @@ impl Model {
         let mut steps = options.ais_steps.or(stored).unwrap_or(FIRST_STEPS.min(longest));
         require_count("the number of AIS steps", steps, 1, MOST_STEPS)?;
 
+        if self.runtime.team().is_some() {
+            let job = (self.hidden_bias(), states.map(checksum_of), options);
+            self.runtime.agree("model, rows and options", format_args!("{job:?}"))?;
+        }
         let engine = &mut *self.runtime.engine(self.parts.rbm.clone());
         let progress = &mut self.runtime.progress(Task::Normalizing);
         loop {

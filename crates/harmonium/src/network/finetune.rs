@@ -62,6 +62,7 @@ impl Model {
         )?;
         let (schema, runtime) =
             (&self.parts.schema, options.runtime.as_ref().unwrap_or(&self.runtime));
+        runtime.refuse_ranks("fine-tuning")?;
         let tell = |notice: &str| runtime.tell(Event::Notice(notice));
         let (target, hidden_column) =
             options.target.as_ref().map(|it| locate(data, it, schema)).transpose()?.unzip();

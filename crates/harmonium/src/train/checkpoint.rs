@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use harmonium_core::train::{State, Trainer, initial_rbm};
+use harmonium_core::train::{State, initial_rbm};
 
 use super::defaults::{self, Profile};
 use super::{Rows, Stack, StoredOptions, Watch, diagnosis, settings};
@@ -73,6 +73,10 @@ impl Training {
     /// `data` and the held-out rows must be those of the run, and no option may contradict it.
     pub fn resume(checkpoint: &Checkpoint, data: &Table, options: &TrainOptions) -> Result<Self> {
         let parts = &*checkpoint.model.parts;
+        options.runtime.agree(
+            "checkpoint",
+            format_args!("{:?}", (checkpoint.data, checkpoint.state.updates)),
+        )?;
         let unfit = |what: &str| Error::new(ErrorKind::Model, format!("the checkpoint {what}"));
         let (Some(stored), Some(settings)) = (checkpoint.data, parts.settings.clone()) else {
             return Err(unfit("is only a model, and has no run to resume"));
@@ -96,7 +100,7 @@ impl Training {
         let options = options.clone().seed(settings.seed).reweight(settings.reweight);
         let rows = Rows::new(data, Some(&parts.schema), &options)?;
         if rows.checksum() != stored {
-            let message = "the checkpoint is of a run on other rows, or with other rows held out";
+            let message = "the checkpoint is of a run on other rows, or with other rows held out, or on other ranks";
             return Err(Error::new(ErrorKind::Data, message));
         }
         let mut stack = Stack::new(&planned.runtime(runtime.clone()))
@@ -113,7 +117,7 @@ impl Training {
         let plan = settings.plan(0);
         let (state, best) = (&checkpoint.state, checkpoint.watch.best.as_ref());
         let is_consistent = settings.check(&rows.layout).is_ok()
-            && settings.rows == rows.train.rows() / rows.copies
+            && settings.rows == rows.count()
             && parts.rbm.hidden().layout().blocks() == [settings.hidden_block()]
             && (parts.rbm.hidden().has_bit_states()
                 || (settings.method.is_contrastive() && rows.valid.is_none()))
@@ -124,8 +128,7 @@ impl Training {
             return Err(unfit("is damaged: its state does not fit its settings"));
         }
         settings.require_memory(rows.layout.units())?;
-        let mut trainer =
-            Trainer::new(runtime.engine(parts.rbm.clone()), Arc::clone(&rows.train), plan);
+        let mut trainer = rows.trainer(parts.rbm.clone(), plan, &runtime);
         trainer.restore(state);
         let first =
             initial_rbm(&rows.layout, &rows.train, settings.hidden_block(), &settings.plan(0));
@@ -145,6 +148,7 @@ impl Training {
         data: &Table,
         options: &TrainOptions,
     ) -> Result<Self> {
+        options.runtime.refuse_ranks("training on a stream")?;
         let parts = earlier.map(|earlier| &*earlier.model.parts);
         require(
             options.upper.is_empty() && parts.is_none_or(|it| it.upper.is_empty()),
@@ -164,7 +168,7 @@ impl Training {
             || initial_rbm(&rows.layout, &rows.train, settings.hidden_block(), &plan),
             |it| it.rbm.clone(),
         );
-        let trainer = Trainer::new(runtime.engine(rbm), Arc::clone(&rows.train), plan.clone());
+        let trainer = rows.trainer(rbm, plan.clone(), &runtime);
         let mut training = Self::around(trainer, settings, Arc::new(rows), Stack::new(options)?);
         if let Some((baseline, before)) =
             parts.and_then(|parts| parts.baseline.as_ref()).zip(before)

@@ -39,18 +39,13 @@ pub(super) struct Profile<'a> {
 }
 
 impl<'a> Profile<'a> {
-    pub fn of(Rows { layout, train, valid, copies, .. }: &'a Rows) -> Self {
+    pub fn of(rows: &'a Rows) -> Self {
+        let Rows { layout, train, valid, .. } = rows;
         let (columns, valid_rows) = (
             if layout.has(Kind::Counts) { layout.units() } else { layout.cells().count() },
             valid.as_ref().map_or(0, |it| it.rows()),
         );
-        Self {
-            rows: train.rows() / copies,
-            layout,
-            columns,
-            valid_rows,
-            spread: spread(&train.values),
-        }
+        Self { rows: rows.count(), layout, columns, valid_rows, spread: spread(&train.values) }
     }
 
     pub fn is_binary(&self) -> bool {

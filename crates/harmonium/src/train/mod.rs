@@ -9,6 +9,7 @@ mod options;
 mod ratings;
 mod rows;
 mod settings;
+mod shares;
 mod stack;
 mod trials;
 
@@ -27,7 +28,7 @@ pub(crate) use options::StoredOptions;
 pub use options::{HiddenKind, Sigma, TrainOptions, Validation};
 pub use ratings::TrainedRecommender;
 use rows::Rows;
-pub(crate) use rows::{counted_rows, held_out_share};
+pub(crate) use rows::{checksum_of, counted_rows, held_out_share};
 pub(crate) use settings::MOST_CELLS;
 pub use settings::Settings;
 use stack::Stack;
@@ -77,6 +78,7 @@ impl Training {
     /// those can help.
     pub fn new(data: &Table, options: &TrainOptions) -> Result<Self> {
         settings::check_combinations(options)?;
+        options.require_same_on_ranks()?;
         let (stack, options) = (Stack::new(options)?, &options.of_layer(0));
         let rows = Rows::new(data, None, options)?;
         options.runtime.tell(Event::Columns(&describe(&rows.schema)));
@@ -89,7 +91,7 @@ impl Training {
     fn around(trainer: Trainer, settings: Settings, rows: Arc<Rows>, stack: Stack) -> Self {
         let first = trainer.engine().rbm();
         Self {
-            baseline: Independent::fit(&rows.layout, &rows.train),
+            baseline: rows.baseline(),
             monitor: Monitor::new(&settings, &rows),
             observed: trainer.updates(),
             first_update: 0,

@@ -117,6 +117,12 @@ struct Kept {
 pub(crate) struct StoredOptions(#[serde(with = "Kept")] pub(super) TrainOptions);
 
 impl TrainOptions {
+    pub(super) fn require_same_on_ranks(&self) -> crate::Result<()> {
+        let shown =
+            self.clone().valid(None).runtime(Runtime::new().precision(self.runtime.precision));
+        self.runtime.agree("options and seed", format_args!("{shown:?}"))
+    }
+
     /// Everything left to the defaults.
     pub fn new() -> Self {
         Self::default()

@@ -68,6 +68,7 @@ impl Recommender {
         options: &TrainOptions,
     ) -> Result<TrainedRecommender> {
         check(options)?;
+        options.runtime.refuse_ranks("training on ratings")?;
         let (rows, repeats) = ratings.distinct();
         if rows.is_empty() {
             return Err(Error::new(

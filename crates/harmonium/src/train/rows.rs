@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use harmonium_core::gaps::{Effort, Inference};
 use harmonium_core::likelihood::Estimate;
+use harmonium_core::ranks::Share;
+use harmonium_core::train::{Plan, Trainer};
 use harmonium_core::units::Layout;
 use harmonium_core::{Independent, Interrupted, Progress, Rbm, similarity_weights};
 use harmonium_data::Schema;
@@ -37,7 +39,10 @@ const RATINGS: &str =
 pub(super) struct Rows {
     pub schema: Schema,
     pub layout: Arc<Layout>,
+    /// On several ranks, this may be only a sample.
     pub train: Arc<Dataset>,
+    /// What this rank trains on, if there are several.
+    pub share: Option<Arc<Share>>,
     pub valid: Option<Arc<Dataset>>,
     /// How many of the training rows stand for each of the user's. A further layer has several draws.
     pub copies: usize,
@@ -47,27 +52,50 @@ impl Rows {
     /// The rows, in a given schema or their own. Their order in the table plays no part.
     pub fn new(table: &Table, schema: Option<&Schema>, options: &TrainOptions) -> Result<Self> {
         require(options.per.is_none() && options.hints.kind != Some(DataKind::Ratings), RATINGS)?;
+        match options.runtime.team() {
+            Some(team) => Self::of_ranks(team, table, schema, options),
+            None => Self::of_table(table, schema, options),
+        }
+    }
+
+    pub fn of_table(
+        table: &Table,
+        schema: Option<&Schema>,
+        options: &TrainOptions,
+    ) -> Result<Self> {
         let table = counted_rows(table, &options.runtime)(table);
         let schema = schema.cloned().map_or_else(|| infer_schema(&table, options), Ok)?;
         let (layout, all) = (layout_of(&schema), prepare(&table, &schema, options)?);
-        let (count, seed) = (all.rows(), options.seed.unwrap_or(0));
-        let held_out = match options.valid {
-            Some(Validation::Rows(ref table)) => {
-                let valid = Some(Arc::new(prepare(table, &schema, options)?));
-                return Ok(Self { schema, layout, copies: 1, train: Arc::new(all), valid });
+        let (train, valid) = match (&options.valid, held_out_count(options, all.rows())?) {
+            (Some(Validation::Rows(table)), _) => (all, Some(prepare(table, &schema, options)?)),
+            (_, 0) => (all, None),
+            (_, held_out) => {
+                let stream = Stream::new(options.seed.unwrap_or(0)).child(super::SPLIT_STREAM);
+                let order = stream.permutation(all.rows());
+                (all.select(&order[held_out..]), Some(all.select(&order[..held_out])))
             }
-            Some(Validation::Ratings(_)) => return Err(Error::new(ErrorKind::Options, RATINGS)),
-            Some(Validation::Fraction(share)) => held_out_share(share, count)?,
-            None if count < FEWEST_ROWS_TO_SPLIT => 0,
-            None => (count / 10).min(MOST_DEFAULT_ROWS),
         };
-        if held_out == 0 {
-            return Ok(Self { schema, layout, copies: 1, train: Arc::new(all), valid: None });
+        let (train, valid) = (Arc::new(train), valid.map(Arc::new));
+        Ok(Self { schema, layout, copies: 1, train, valid, share: None })
+    }
+
+    /// The number of the user's rows that are trained on.
+    pub fn count(&self) -> usize {
+        self.share.as_ref().map_or(self.train.rows(), |share| share.all_rows()) / self.copies
+    }
+
+    /// Independent units, fitted to the training rows.
+    pub fn baseline(&self) -> Independent {
+        let of_own = || Independent::fit(&self.layout, &self.train);
+        self.share.as_ref().map_or_else(of_own, |share| share.baseline(&self.layout))
+    }
+
+    /// A run on these rows, from these parameters.
+    pub fn trainer(&self, rbm: Rbm, plan: Plan, runtime: &Runtime) -> Trainer {
+        match &self.share {
+            Some(share) => Trainer::on_share(runtime.own_engine(rbm), share, plan),
+            None => Trainer::new(runtime.own_engine(rbm), Arc::clone(&self.train), plan),
         }
-        let order = Stream::new(seed).child(super::SPLIT_STREAM).permutation(count);
-        let [valid, train] =
-            [&order[..held_out], &order[held_out..]].map(|part| Arc::new(all.select(part)));
-        Ok(Self { schema, layout, copies: 1, train, valid: Some(valid) })
     }
 
     /// Few enough of these rows to be measured again and again, as states.
@@ -86,18 +114,40 @@ impl Rows {
     /// Tells these rows from any others.
     pub fn checksum(&self) -> u32 {
         let mut hasher = crc32fast::Hasher::new();
-        for data in [&self.train].into_iter().chain(&self.valid) {
-            for row in 0..data.rows() {
-                hasher.update(
-                    &data
-                        .stream_of(row, Stream::new(data.weight(row).to_bits()))
-                        .key()
-                        .to_le_bytes(),
-                );
-            }
-            hasher.update(&(data.rows() as u64).to_le_bytes());
+        [&self.train].into_iter().chain(&self.valid).for_each(|data| add_rows(&mut hasher, data));
+        if let Some(share) = self.share.as_ref().filter(|it| it.all_rows() > self.train.rows()) {
+            share
+                .team
+                .gather(&checksum_of(&share.rows))
+                .iter()
+                .for_each(|it| hasher.update(&it.to_le_bytes()));
         }
         hasher.finalize()
+    }
+}
+
+fn add_rows(hasher: &mut crc32fast::Hasher, data: &Dataset) {
+    for row in 0..data.rows() {
+        let stream = data.stream_of(row, Stream::new(data.weight(row).to_bits()));
+        hasher.update(&stream.key().to_le_bytes());
+    }
+    hasher.update(&(data.rows() as u64).to_le_bytes());
+}
+
+pub(crate) fn checksum_of(data: &Dataset) -> u32 {
+    let mut hasher = crc32fast::Hasher::new();
+    add_rows(&mut hasher, data);
+    hasher.finalize()
+}
+
+/// How many of `count` rows the options hold out.
+pub(super) fn held_out_count(options: &TrainOptions, count: usize) -> Result<usize> {
+    match options.valid {
+        Some(Validation::Rows(_)) => Ok(0),
+        Some(Validation::Ratings(_)) => Err(Error::new(ErrorKind::Options, RATINGS)),
+        Some(Validation::Fraction(share)) => held_out_share(share, count),
+        None if count < FEWEST_ROWS_TO_SPLIT => Ok(0),
+        None => Ok((count / 10).min(MOST_DEFAULT_ROWS)),
     }
 }
 
@@ -197,7 +247,7 @@ fn infer_schema(table: &Table, options: &TrainOptions) -> Result<Schema> {
 }
 
 /// The rows that say something, in an order that follows from their content.
-fn prepare(table: &Table, schema: &Schema, options: &TrainOptions) -> Result<Dataset> {
+pub(super) fn prepare(table: &Table, schema: &Schema, options: &TrainOptions) -> Result<Dataset> {
     let all = encode(schema, table, None, &options.runtime)?.data;
     // The rows are copied to be put in order, and again to be split.
     let bytes = 2 * all.values.bytes() + 48 * all.rows();

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use harmonium_core::ranks::Share;
 use harmonium_core::units::{Kind, Layout};
 use harmonium_data::Schema;
 use harmonium_data::schema::Hints;
@@ -87,14 +88,20 @@ impl Stack {
                 .map(|all| all.iter().flat_map(|&it| std::iter::repeat_n(it, copies)).collect());
             Ok(Arc::new(Dataset { weights, ..states.into() }))
         };
-        let copies = (DRAWS / first.train.rows()).clamp(DRAWS_PER_ROW.0, DRAWS_PER_ROW.1);
+        let copies = (DRAWS / first.count()).clamp(DRAWS_PER_ROW.0, DRAWS_PER_ROW.1);
         // The learning curve anneals, which Gaussian hidden units cannot.
         let is_measured =
             self.options.of_layer(sizes.len()).top_units != Some(HiddenKind::Gaussian);
+        let train = lift(&first.train, copies, stream.child(0))?;
+        let share = first.share.as_ref().map(|share| -> Result<_> {
+            let stream = stream.child(2 + self.options.runtime.rank() as u64);
+            Ok(Arc::new(Share::new(&share.team, lift(&share.rows, copies, stream)?)))
+        });
         Ok(Rows {
+            share: share.transpose()?,
             schema: Schema::plain(units),
             layout: Arc::new(Layout::of(Kind::Bernoulli, units)),
-            train: lift(&first.train, copies, stream.child(0))?,
+            train,
             valid: first
                 .valid
                 .as_ref()

@@ -7,7 +7,7 @@ use harmonium_core::likelihood::{
     Annealing, Estimate, annealed_log_z, exact_cost, exact_log_z, reverse_log_z,
 };
 use harmonium_core::train::{Halt, Trainer, initial_rbm};
-use harmonium_core::{Independent, Interrupted, Path, Progress, Rbm};
+use harmonium_core::{Interrupted, Path, Progress, Rbm};
 use harmonium_kernels::{Dataset, Stream};
 
 use super::defaults::{self, ENUMERABLE, FEWEST_VALID_ROWS, Profile, two_digits};
@@ -102,7 +102,8 @@ fn sweeps_per_second(options: &TrainOptions, settings: &Settings, rows: &Rows) -
     let (mut trainer, start) = (new_trainer(settings, rows, &options.runtime), Instant::now());
     let mut report = options.runtime.progress(Task::Tuning);
     while trainer.updates() == 0
-        || (start.elapsed().as_secs_f64() < seconds && trainer.updates() < settings.updates)
+        || (!options.runtime.any_rank(start.elapsed().as_secs_f64() >= seconds)
+            && trainer.updates() < settings.updates)
     {
         match trainer.step(&mut |_| report(0.0)) {
             Err(Halt::Diverged) => break,
@@ -110,16 +111,16 @@ fn sweeps_per_second(options: &TrainOptions, settings: &Settings, rows: &Rows) -
             Ok(_) => report(0.0)?,
         }
     }
-    Ok(trainer.updates() as f64 * defaults::update_cost(settings, &rows.layout)
-        / start.elapsed().as_secs_f64())
+    let seconds = options.runtime.of_first_rank(start.elapsed().as_micros() as u64) as f64 / 1e6;
+    Ok(trainer.updates() as f64 * defaults::update_cost(settings, &rows.layout) / seconds)
 }
 
 pub(super) fn new_trainer(settings: &Settings, rows: &Rows, runtime: &Runtime) -> Trainer {
     let plan = settings.plan(0);
-    Trainer::new(
-        runtime.engine(initial_rbm(&rows.layout, &rows.train, settings.hidden_block(), &plan)),
-        Arc::clone(&rows.train),
+    rows.trainer(
+        initial_rbm(&rows.layout, &rows.train, settings.hidden_block(), &plan),
         plan,
+        runtime,
     )
 }
 
@@ -225,7 +226,7 @@ impl Trials<'_> {
 
     fn score(&self, trainer: &Trainer, seed: u64, progress: Progress<'_>) -> Result<f64> {
         let (rbm, stream) = (trainer.engine().rbm(), Stream::new(seed).child(super::TRIAL_STREAM));
-        let mut path = trainer.path(Independent::fit(&self.rows.layout, &self.rows.train));
+        let mut path = trainer.path(self.rows.baseline());
         if self.has_modes {
             // Without jumps, annealing would misjudge the modes' weights, whatever the method was.
             let rows = &self.rows.train.values;

@@ -8,7 +8,7 @@ use crate::{assert_near, awkward_size, config, mixed_rows, random_bits};
 
 fn store(moments: &mut Moments, means: &[Matrix; 2], allow_fixed: bool, stream: Stream) {
     let units = means[0].columns();
-    let writers = moments.start([means[0].rows(), means[1].rows()], units, allow_fixed);
+    let writers = moments.start([means[0].rows(), means[1].rows()], [1.0; 2], units, allow_fixed);
     for (phase, (mut writer, means)) in writers.into_iter().zip(means).enumerate() {
         for row in 0..means.rows() {
             let mut values = means.row(row).to_vec();

@@ -10,26 +10,17 @@
 //! column, and the slope of `−E` in `log σ` is `s (s − b/σ − Wh)`.
 
 use harmonium_kernels::{
-    Ascent, BAND, Band, BandMoments, Block, Correction, Matrix, Moments, Phase, Pool, Row, Rule,
-    padded, vector,
+    Ascent, BAND, Band, BandMoments, Block, Correction, Matrix, Pool, Rule, padded, vector,
 };
 
 use super::blend::Net;
+use super::statistics::Statistics;
 use crate::engine::{Memory, Update};
 use crate::likelihood::Expectations;
 use crate::units::{Kind, LOG_SIGMAS};
 
 /// The weight of each batch in the sliding mean `λ`.
 const SLIDE: f32 = 0.01;
-
-/// Both terms of the gradient.
-pub(super) struct Statistics<'a> {
-    pub moments: &'a Moments,
-    /// The rows of the batch, and then the chains.
-    pub visible: &'a [Row<'a>],
-    /// The model's term, if it does not come from chains.
-    pub exact: Option<&'a Expectations>,
-}
 
 /// What training remembers between updates. All vectors are padded with zeros.
 #[derive(Debug)]
@@ -131,12 +122,13 @@ impl Learner {
     pub fn update(
         &mut self,
         net: &mut Net,
-        statistics: &Statistics<'_>,
+        statistics: Statistics<'_>,
+        exact: Option<&Expectations>,
         update: &Update,
         pool: &mut Pool,
     ) {
-        let hidden_factor = self.compare_hidden_means(statistics, net, update);
-        self.step_weights(net, statistics, &hidden_factor, update, pool);
+        let hidden_factor = self.compare_hidden_means(statistics, exact, net, update);
+        self.step_weights(net, statistics, exact, &hidden_factor, update, pool);
         for (gradient, band) in self.visible.gradient.chunks_mut(BAND).zip(&self.bands) {
             gradient.copy_from_slice(&band.differences);
         }
@@ -164,38 +156,25 @@ impl Learner {
     /// with `μ` comes off the weights' gradient.
     fn compare_hidden_means(
         &mut self,
-        statistics: &Statistics<'_>,
+        statistics: Statistics<'_>,
+        exact: Option<&Expectations>,
         net: &Net,
         update: &Update,
     ) -> Vec<f32> {
-        let units = net.hidden.units();
-        let by_length = net.visible.holds_counts().then(|| {
-            let mut differences = vec![0.0; units];
-            statistics.moments.scaled_difference(
-                statistics.visible.iter().map(|row| row.total()),
-                &mut differences,
-            );
-            differences
-        });
-        let gradient = &mut self.hidden.gradient;
-        let mut factor = vec![0.0; gradient.len()];
-        statistics.moments.hidden_means(Phase::Data, gradient);
-        match statistics.exact {
-            Some(exact) => factor[..units].copy_from_slice(&exact.hidden),
-            None => statistics.moments.hidden_means(Phase::Model, &mut factor),
-        }
+        let [data, mut factor] = statistics.hidden(net);
+        exact.inspect(|exact| subtract(&mut factor, &exact.hidden));
         if self.hidden_offsets.is_empty() {
-            self.hidden_offsets.clone_from(gradient);
+            self.hidden_offsets.clone_from(&data);
         }
-        for unit in 0..units {
-            let (data, model) = (gradient[unit], factor[unit]);
-            self.hidden_offsets[unit] += SLIDE * (data - self.hidden_offsets[unit]);
+        for unit in 0..net.hidden.units() {
+            self.hidden_offsets[unit] += SLIDE * (data[unit] - self.hidden_offsets[unit]);
             // The pull acts on a unit's input. A weight feels it times its mean visible value,
             // which is `μ`, or 0 when centered.
-            let pull = update.sparsity.map_or(0.0, |it| it.cost * (it.target - data));
-            let difference = by_length.as_ref().map_or(data - model, |it| it[unit]);
-            gradient[unit] = difference + pull;
-            factor[unit] = if update.centering { difference } else { -pull };
+            let pull = update.sparsity.map_or(0.0, |it| it.cost * (it.target - data[unit]));
+            self.hidden.gradient[unit] = factor[unit] + pull;
+            if !update.centering {
+                factor[unit] = -pull;
+            }
         }
         factor
     }
@@ -203,22 +182,22 @@ impl Learner {
     fn step_weights(
         &mut self,
         net: &mut Net,
-        statistics: &Statistics<'_>,
+        statistics: Statistics<'_>,
+        exact: Option<&Expectations>,
         hidden_factor: &[f32],
         update: &Update,
         pool: &mut Pool,
     ) {
-        let &Statistics { moments, visible, exact } = statistics;
         let is_corrected = update.centering || update.sparsity.is_some();
         let memory = BAND * update.ascent.rule.memory();
         let (learns_sigma, bias) = (update.learns_sigma && sigmas(net) > 0, net.visible.bias());
         net.weights.change(pool, &mut self.bands, &mut self.scratch, |band, state, scratch| {
-            let [data, model] = scratch.select(moments, visible, band.index());
-            let first = band.index() * BAND;
+            let (index, first) = (band.index(), band.index() * BAND);
+            let [[data, model], [squares, model_squares]] =
+                statistics.select(index, learns_sigma, scratch);
             state.differences = std::array::from_fn(|unit| data[unit] - model[unit]);
             exact.inspect(|exact| subtract(&mut state.differences, &exact.visible[first..]));
             if learns_sigma {
-                let [squares, model_squares] = scratch.mean_squares(moments);
                 for (unit, bias) in bias[first..].iter().take(BAND).enumerate() {
                     // Under the model itself the slope has a mean of exactly 1.
                     let of_model = exact.map_or(model_squares[unit] - bias * model[unit], |_| 1.0);
@@ -239,7 +218,7 @@ impl Learner {
                     column_shifts: &mut state.column_shifts[tile.clone()],
                 });
                 let memory = &mut state.memory[memory * tile.start..memory * tile.end];
-                let block = scratch.block(moments, tile.clone());
+                let block = statistics.block(index, tile.clone(), scratch);
                 if let (Block::Float(pairs), true) = (block, learns_sigma) {
                     let rows = pairs.chunks(tile.len()).zip(weights.chunks(tile.len()));
                     for (slope, (pairs, weights)) in state.sigma_slopes.iter_mut().zip(rows) {

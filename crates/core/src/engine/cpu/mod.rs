@@ -6,6 +6,7 @@ mod jump;
 mod learner;
 mod replica;
 mod rows;
+mod statistics;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -15,10 +16,11 @@ use chains::ChainGroup;
 use harmonium_kernels::{
     Batch, BitMatrix, Dataset, Moments, Pool, RowMut, Stream, Weights, padded,
 };
-use learner::{Learner, Statistics};
+use learner::Learner;
 use rows::{Fills, RowGroup};
+use statistics::Statistics;
 
-use super::{Engine, Memory, Precision, Start, States, Update, sweep_cost};
+use super::{Engine, Memory, Pooling, Precision, Start, States, Update, sweep_cost};
 use crate::likelihood::Expectations;
 use crate::rbm::ROWS_PER_TASK;
 use crate::units::Total;
@@ -41,6 +43,8 @@ pub struct CpuEngine {
     rungs: Vec<f64>,
     moments: Moments,
     learner: Option<Learner>,
+    /// Room for statistics that are summed across ranks.
+    pooled: Vec<f32>,
 }
 
 impl CpuEngine {
@@ -63,6 +67,7 @@ impl CpuEngine {
             rungs: Vec::new(),
             moments: Moments::default(),
             learner: None,
+            pooled: Vec::new(),
         }
     }
 
@@ -82,14 +87,49 @@ impl CpuEngine {
         }
     }
 
+    fn learn(
+        &mut self,
+        update: &Update,
+        exact: Option<&Expectations>,
+        pooling: Option<&Pooling<'_>>,
+        stream: Stream,
+    ) {
+        assert_eq!(exact.is_some(), self.chains.is_empty());
+        let data = self.data.clone().expect("data is loaded before an update");
+        let is_fixed = self.nets.own.weights.step().is_some()
+            && matches!(*data.values, Batch::Bits(_))
+            && self.chains.iter().all(|group| matches!(group.top().visible, Batch::Bits(_)));
+        self.gather_moments(
+            pooling.map_or([1.0; 2], |it| it.fractions),
+            is_fixed && exact.is_none(),
+            stream,
+        );
+        let rows = self.batch.iter().flat_map(|group| group.statistics(&data));
+        let chains = self.chains.iter().flat_map(|it| it.top().visible.iter());
+        let visible: Vec<_> = rows.chain(chains).collect();
+        let net = &mut self.nets.own;
+        let learner = self.learner.get_or_insert_with(|| {
+            let totals = pooling.map_or_else(|| Total::of_units(&data), |it| it.totals.to_vec());
+            let mut means = Total::means(net.visible.layout(), &totals);
+            net.visible.to_statistics(&mut means);
+            Learner::new(net, &means, update.ascent.rule.memory())
+        });
+        let mut statistics = Statistics::Own { moments: &self.moments, visible: &visible };
+        if let Some(pooling) = pooling {
+            statistics = statistics.summed(net, pooling, &mut self.pooled, &mut self.pool);
+        }
+        learner.update(net, statistics, exact, update, &mut self.pool);
+    }
+
     /// Stores the hidden means of the batch and of the chains.
-    fn gather_moments(&mut self, allow_fixed: bool, stream: Stream) {
+    fn gather_moments(&mut self, fractions: [f32; 2], allow_fixed: bool, stream: Stream) {
         let mut batch = self.batch.iter().map(|group| (group.places.clone(), &group.sums));
         let mut chains = self.chains.iter().map(|it| (it.chains.clone(), it.top().own_sums()));
         let counts = [batch.clone().next_back(), chains.clone().next_back()];
         let counts = counts.map(|last| last.map_or(0, |(places, _)| places.end));
         let hidden = &self.nets.own.hidden;
-        let [mut data, mut model] = self.moments.start(counts, hidden.units(), allow_fixed);
+        let [mut data, mut model] =
+            self.moments.start(counts, fractions, hidden.units(), allow_fixed);
         // A group of rows and a group of chains make one task, to stay on the thread that made them.
         let mut tasks = Vec::new();
         while batch.len() + chains.len() > 0 {
@@ -171,10 +211,10 @@ impl Engine for CpuEngine {
         self.batch.iter().for_each(|group| group.remember(fills));
     }
 
-    fn take_landmarks_from_batch(&mut self, stream: Stream) {
-        let (hidden, landmarks) = (&self.nets.own.hidden, &mut self.nets.landmarks);
-        let mut inputs = vec![0.0; hidden.units()];
-        landmarks.reset(0, hidden.units());
+    fn draw_from_batch(&mut self, stream: Stream) -> BitMatrix {
+        let hidden = &self.nets.own.hidden;
+        let (mut landmarks, mut inputs) =
+            (BitMatrix::zeros(0, hidden.units()), vec![0.0; hidden.units()]);
         for group in &self.batch {
             for (row, place) in
                 group.places.clone().enumerate().filter(|it| it.1 < Path::MOST_LANDMARKS)
@@ -187,6 +227,11 @@ impl Engine for CpuEngine {
                 );
             }
         }
+        landmarks
+    }
+
+    fn set_landmarks(&mut self, landmarks: BitMatrix) {
+        self.nets.landmarks = landmarks;
     }
 
     fn start_chains(&mut self, start: Start<'_>, stream: Stream) {
@@ -277,23 +322,17 @@ impl Engine for CpuEngine {
     }
 
     fn update(&mut self, update: &Update, exact: Option<&Expectations>, stream: Stream) {
-        assert_eq!(exact.is_some(), self.chains.is_empty());
-        let data = self.data.clone().expect("data is loaded before an update");
-        let is_fixed = self.nets.own.weights.step().is_some()
-            && matches!(*data.values, Batch::Bits(_))
-            && self.chains.iter().all(|group| matches!(group.top().visible, Batch::Bits(_)));
-        self.gather_moments(is_fixed && exact.is_none(), stream);
-        let rows = self.batch.iter().flat_map(|group| group.statistics(&data));
-        let chains = self.chains.iter().flat_map(|it| it.top().visible.iter());
-        let visible: Vec<_> = rows.chain(chains).collect();
-        let net = &mut self.nets.own;
-        let learner = self.learner.get_or_insert_with(|| {
-            let mut means = Total::means(net.visible.layout(), &Total::of_units(&data));
-            net.visible.to_statistics(&mut means);
-            Learner::new(net, &means, update.ascent.rule.memory())
-        });
-        let statistics = Statistics { moments: &self.moments, visible: &visible, exact };
-        learner.update(net, &statistics, update, &mut self.pool);
+        self.learn(update, exact, None, stream);
+    }
+
+    fn update_pooled(
+        &mut self,
+        update: &Update,
+        exact: Option<&Expectations>,
+        pooling: &Pooling<'_>,
+        stream: Stream,
+    ) {
+        self.learn(update, exact, Some(pooling), stream);
     }
 
     fn memory(&self) -> Option<Memory> {
