@@ -165,9 +165,17 @@ def test_a_cell_far_away_does_not_fill_the_memory(tmp_path):
         book.active.append(row)
     book.active["XFD1048576"] = "stray"
     book.save(tmp_path / "book.xlsx")
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", HarmoniumWarning)
-        assert len(read_table(tmp_path / "book.xlsx")) == 3
+    with pytest.raises(ValueError, match="the cells span 1048576 rows and 16384 columns"):
+        read_table(tmp_path / "book.xlsx")
+
+
+def test_an_empty_row_keeps_its_place_and_an_index_is_no_column(tmp_path):
+    frame = pd.DataFrame({"a": [1.5, np.nan, 3], "b": [4.5, np.nan, 6]})
+    frame.to_excel(tmp_path / "a.xlsx", index=False)
+    pd.testing.assert_frame_equal(read_table(tmp_path / "a.xlsx"), frame)
+    frame.set_index([pd.Index([5, 6, 7]), pd.Index([1, 1, 2])]).to_parquet(tmp_path / "a.parquet")
+    with pytest.warns(HarmoniumWarning, match="row labels"):
+        pd.testing.assert_frame_equal(read_table(tmp_path / "a.parquet"), frame)
 
 
 def test_ratings_come_from_any_table(tmp_path):

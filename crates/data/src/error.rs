@@ -80,6 +80,14 @@ pub enum Cause {
     DamagedGzip(io::Error),
     #[error("there are no rows of data")]
     NoRows,
+    #[error(
+        "there are no rows of data\n  if the first line is one, and not a header, pass --no-header"
+    )]
+    OnlyHeader,
+    #[error(
+        "the first line looks like a header, but holds the model's categories\n  pass --no-header or --header"
+    )]
+    HeaderOfCategories,
     #[error("there are no columns")]
     NoColumns,
     #[error("there are more than {0} columns")]

@@ -31,6 +31,7 @@ fn a_file_past_a_limit_is_refused_within_two_gigabytes() {
         (mebibytes(&format!("# {}\n", "a".repeat(1000)), 9000), "", "it unpacks to over 512 MiB"),
         (b"1 1:1 4000000000:1\n".to_vec(), "", "line 1: the index 4000000000 would make more than"),
         (b"1 1:1 4000000:1\n0 2:1\n".to_vec(), "--hidden 60", "of memory"),
+        ("1 4000000:1\n0 1:2\n".repeat(200).into_bytes(), "--kind table", "of memory"),
         (
             b"%%MatrixMarket matrix coordinate real general\n9000000000 9 1\n1 1 1\n".to_vec(),
             "",

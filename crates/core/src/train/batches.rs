@@ -52,7 +52,8 @@ impl Batches {
 
     /// Rows drawn with replacement, in ascending order.
     pub fn any_rows(&self, count: usize, stream: Stream) -> Vec<usize> {
-        let mut rows = Vec::from_iter((0..count).map(|index| stream.below(index, self.order.len())));
+        let mut rows =
+            Vec::from_iter((0..count).map(|index| stream.below(index, self.order.len())));
         rows.sort_unstable();
         rows
     }

@@ -28,6 +28,10 @@ pub(super) fn is_start(text: &[u8]) -> bool {
         |label: &str| label.split(',').all(|it| it.is_empty() || it.parse::<f64>().is_ok());
     let fits = |line: &str| split(line).1.all(|word| entry(word).is_some());
     let mut lines = text.split(['\n', '\r']).filter(|line| split(line).1.next().is_some());
+    let is_time = |word: &str| matches!(word.as_bytes(), [b'0'..=b'2', _, b':', b'0'..=b'5', _]);
+    if lines.clone().all(|line| split(line).1.all(is_time)) {
+        return false;
+    }
     lines.next().is_some_and(|first| {
         fits(first)
             && (is_number(split(first).0) || (lines.next().is_some_and(fits) && lines.all(fits)))

@@ -5,25 +5,44 @@ use std::io::BufRead;
 use crate::limits::LONGEST_LINE;
 use crate::{Cause, Error, Place};
 
-/// Follows a line's quotation marks. One inside a word, as in `5'10"`, opens nothing.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(super) enum Quoting {
-    /// At the start of a word, or just after a closing mark, which a second one undoes.
-    #[default]
+/// Follows a line's quotation marks. Only one at the start of a cell opens a quotation, so those in
+/// `5'10"` and `the "big` do not.
+#[derive(Clone, Copy)]
+pub(super) struct Quoting {
+    /// If it is not known yet, any usual one but the space may be it.
+    delimiter: Option<u8>,
+    state: State,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum State {
+    /// At the start of a cell, or just after a closing mark, which a second one undoes.
     MayOpen,
-    InWord,
+    InCell,
     Inside,
 }
 
 impl Quoting {
+    pub fn new(delimiter: Option<u8>) -> Self {
+        Self { delimiter, state: State::MayOpen }
+    }
+
+    pub fn is_delimiter(self, byte: u8) -> bool {
+        match self.delimiter {
+            Some(b' ') => matches!(byte, b' ' | b'\t'),
+            Some(delimiter) => byte == delimiter,
+            None => b"\t,;|".contains(&byte),
+        }
+    }
+
     pub fn is_inside_after(&mut self, byte: u8) -> bool {
-        *self = match (*self, byte) {
-            (Self::Inside, b'"') => Self::MayOpen,
-            (Self::Inside, _) | (Self::MayOpen, b'"') => Self::Inside,
-            (_, b' ' | b'\t' | b',' | b';' | b'|') => Self::MayOpen,
-            _ => Self::InWord,
+        self.state = match (self.state, byte) {
+            (State::Inside, b'"') | (State::MayOpen, b' ' | b'\t') => State::MayOpen,
+            (State::Inside, _) | (State::MayOpen, b'"') => State::Inside,
+            _ if self.is_delimiter(byte) => State::MayOpen,
+            _ => State::InCell,
         };
-        *self == Self::Inside
+        self.state == State::Inside
     }
 }
 
@@ -45,12 +64,22 @@ pub(super) struct Lines<'a, R> {
     number: usize,
     lines_read: usize,
     after_carriage_return: bool,
+    /// What stands between cells, once that is known.
+    pub delimiter: Option<u8>,
 }
 
 impl<'a, R: BufRead> Lines<'a, R> {
     pub fn new(reader: R, name: &'a str) -> Self {
         let text = Vec::new();
-        Self { reader, name, text, number: 0, lines_read: 0, after_carriage_return: false }
+        Self {
+            reader,
+            name,
+            text,
+            number: 0,
+            lines_read: 0,
+            after_carriage_return: false,
+            delimiter: None,
+        }
     }
 
     pub fn text(&self) -> &[u8] {
@@ -107,7 +136,7 @@ impl<'a, R: BufRead> Lines<'a, R> {
         if is_comment(&self.text) || memchr::memchr(b'"', &self.text).is_none() {
             return Ok(true);
         }
-        let (mut quoting, mut checked) = (Quoting::default(), 0);
+        let (mut quoting, mut checked) = (Quoting::new(self.delimiter), 0);
         while self.text[checked..].iter().fold(true, |_, &byte| quoting.is_inside_after(byte)) {
             checked = self.text.len();
             self.text.push(if self.after_carriage_return { b'\r' } else { b'\n' });

@@ -2,6 +2,9 @@
 
 use encoding_rs::Encoding;
 
+use super::grid::any_cell;
+use crate::Cell;
+
 /// The mark between a number's whole part and its fraction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Decimal {
@@ -30,6 +33,14 @@ pub struct Options {
     pub sheet: Option<String>,
     /// The array of an archive.
     pub array: Option<String>,
+}
+
+impl Options {
+    /// Whether the user has said that this cell is missing. Numbers match by their value.
+    pub(super) fn is_missing(&self, cell: &str) -> bool {
+        let is_same = |it: &String| matches!(any_cell(it), number @ Cell::Number(_) if number == any_cell(cell));
+        self.missing.iter().any(|it| it == cell || is_same(it))
+    }
 }
 
 /// The encoding of this name, as browsers or Python spell it.

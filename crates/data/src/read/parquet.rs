@@ -13,8 +13,8 @@ use crate::table::spell;
 use crate::{Cause, Error, Place, memory, quoted};
 
 const FORMAT: &str = "Parquet file";
-/// What pandas calls an index without a name.
-const INDEX: &str = "__index_level_0__";
+/// How pandas starts the name of an index that has none.
+const INDEX: &str = "__index_level_";
 
 /// Visits the names, as row 0, and then each row.
 pub(super) fn visit_rows(bytes: Vec<u8>, name: &str, visit: Visit<'_>) -> Result<(), Error> {
@@ -22,10 +22,9 @@ pub(super) fn visit_rows(bytes: Vec<u8>, name: &str, visit: Visit<'_>) -> Result
     contained(name, FORMAT, || {
         let file = SerializedFileReader::new(bytes::Bytes::from(bytes)).map_err(failed)?;
         let mut names = checked_names(&file, size).map_err(|cause| cause.of(name))?;
-        // The index goes first and without a name, as it does in CSV.
-        let turns = usize::from(names.last().is_some_and(|it| it == INDEX));
-        names.last_mut().filter(|_| turns > 0).into_iter().for_each(|it| *it = "".into());
-        names.rotate_right(turns);
+        let levels = names.iter().rev().take_while(|it| it.starts_with(INDEX)).count();
+        with_index_first(&mut names, levels);
+        names.iter_mut().take(levels.min(1)).for_each(|it| *it = "".into());
         visit(0, &names)?;
         for (row, number) in file.get_row_iter(None).map_err(failed)?.zip(1..) {
             let row = row.map_err(failed)?;
@@ -33,11 +32,19 @@ pub(super) fn visit_rows(bytes: Vec<u8>, name: &str, visit: Visit<'_>) -> Result
             let cells = row.get_column_iter().map(|(_, field)| spelled(field));
             let mut cells =
                 cells.collect::<Result<Vec<_>, _>>().map_err(|it| it.at(name, place))?;
-            cells.rotate_right(turns);
+            with_index_first(&mut cells, levels);
             visit(number, &cells)?;
         }
         Ok(())
     })
+}
+
+/// Joins the last so many cells into a first one, as an index stands in CSV.
+fn with_index_first(cells: &mut Vec<Cow<'_, str>>, levels: usize) {
+    if levels > 0 {
+        let index = cells.split_off(cells.len() - levels).join(" ");
+        cells.insert(0, index.into());
+    }
 }
 
 /// The columns' names, unless a column is nested or the sizes that the file claims are too large.

@@ -6,7 +6,7 @@ use std::io::{BufRead, Read};
 use std::path::Path;
 
 use super::encoding::Decoded;
-use super::grid::{any_cell, usual};
+use super::grid::{any_cell, filled_width, usual};
 use super::lines::{Lines, is_comment, is_padding};
 use super::roles::{Roles, described_roles, is_header, rating_roles};
 use super::source::{all_of, peek, unpacked, with_content};
@@ -43,7 +43,9 @@ fn visit_rows(
         if !xlsx::is_workbook(&archive::Archive::new(&bytes).map_err(|it| it.of(name))?) {
             return Err(Cause::Malformed(NOT_CELLS.to_owned()).of(name));
         }
-        return xlsx::visit_rows(&bytes, name, options, visit);
+        return xlsx::visit_rows(&bytes, name, options, &mut |row, cells| {
+            if cells.is_empty() { Ok(()) } else { visit(row, cells) }
+        });
     }
     let mut decoded = Decoded::new(reader, options);
     let start = String::from_utf8_lossy(decoded.fill_buf().map_err(|it| Cause::from(it).of(name))?);
@@ -52,6 +54,7 @@ fn visit_rows(
     }
     let delimiter = options.delimiter.map(Delimiter::new).or_else(|| delimiter_of(&start, options));
     let mut lines = Lines::new(&mut decoded, name);
+    lines.delimiter = delimiter.map(Delimiter::byte);
     lines.skip(options.skip_lines.unwrap_or(0))?;
     // Only commas and semicolons come with quoting, which can span lines.
     while if delimiter.is_some_and(Delimiter::is_quoted) {
@@ -121,7 +124,18 @@ impl Collector {
                 && any_cell(&cells[0]).number().is_none()
         };
         let titles = self.waiting.iter().take_while(is_title).count();
-        let (lines, rows): (Vec<_>, Vec<_>) = self.waiting.drain(..).skip(titles).unzip();
+        let (lines, mut rows): (Vec<_>, Vec<_>) = self.waiting.drain(..).skip(titles).unzip();
+        let filled = rows.iter().map(|row| filled_width(row)).max().unwrap_or(0);
+        rows.iter_mut().for_each(|row| row.truncate(filled));
+        // R's header leaves out the first column, of row labels.
+        if let [first, second, ..] = &mut rows[..]
+            && first.len() + 1 == second.len()
+            && first.len() > 1
+            && second[0] == "1"
+            && first.iter().all(|name| matches!(any_cell(name), Cell::Word(_)))
+        {
+            first.insert(0, String::new());
+        }
         let Some((first, below)) = rows.split_first() else { return Ok(()) };
         if titles > 0 {
             let notice = format!(
@@ -152,7 +166,7 @@ impl Collector {
         let place = |column: Option<usize>| {
             column.map_or(Place::line(line), |at| Place::line(line).in_column(at, None))
         };
-        if cells.len() != *expected {
+        if cells.len() < *expected || filled_width(cells) > *expected {
             return Err(Cause::Ragged {
                 found: cells.len(),
                 expected: *expected,
@@ -181,7 +195,7 @@ impl Collector {
             None => (all.times, roles[3]) = (Vec::new(), None),
         }
         let Some(text) = rating else { return Ok(()) };
-        let is_missing = self.options.missing.iter().any(|it| it == text);
+        let is_missing = self.options.is_missing(text);
         let cause = match if is_missing { Cell::Missing } else { any_cell(text).among_numbers() } {
             Cell::Word(_) => {
                 let advice = "mend the cell, or leave it empty".to_owned();

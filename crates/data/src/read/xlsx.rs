@@ -27,7 +27,7 @@ struct Sheet {
     texts: Text,
 }
 
-/// Visits the rows that are not empty, and returns any notice.
+/// Visits the rows from the first that has cells to the last, and returns any notice.
 pub(super) fn visit_rows(
     bytes: &[u8],
     name: &str,
@@ -44,14 +44,21 @@ pub(super) fn visit_rows(
     if width > MOST_COLUMNS {
         return Err(Cause::TooManyColumns(MOST_COLUMNS).of(name));
     }
-    // A stray cell far to the right makes every row that wide.
-    let cells = (rows.clone().count() * width) as u64;
-    require_unpackable(bytes.len() as u64, cells).map_err(|cause| cause.of(name))?;
+    let mut next = sheet.cells[0].0 as usize;
+    let height = sheet.cells[sheet.cells.len() - 1].0 as usize + 1 - next;
+    if require_unpackable(bytes.len() as u64, (height * width) as u64).is_err() {
+        let fault = format!(
+            "the cells span {height} rows and {width} columns, mostly empty\n  delete any stray cell"
+        );
+        return Err(Cause::Malformed(fault).of(name));
+    }
     for row in rows {
+        (next..row[0].0 as usize).try_for_each(|empty| visit(empty + 1, &[]))?;
+        next = row[0].0 as usize + 1;
         let mut cells = vec!["".into(); width];
         row.iter()
             .for_each(|&(_, at, text)| cells[at as usize - first] = sheet.texts.get(text).into());
-        visit(row[0].0 as usize + 1, &cells)?;
+        visit(next, &cells)?;
     }
     Ok(notice.map(|notice| format!("{name}: {notice}")))
 }

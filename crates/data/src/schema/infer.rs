@@ -69,6 +69,10 @@ impl Schema {
                 Coding::Uniform { scale, is_two_valued }
             }
             _ => {
+                // Columns are judged and encoded cell by cell, however few entries a sparse file has.
+                let bytes = (4 * table.rows() + 256).saturating_mul(table.columns());
+                let what = "modelling each of these columns in its own way";
+                crate::memory::require(bytes, what).map_err(|cause| cause.of(&table.name))?;
                 let mut codes = inference.open_codes(kind, shares, &open)?;
                 for (&column, &kind) in &given {
                     codes.insert(column, inference.given_code(column, kind)?);

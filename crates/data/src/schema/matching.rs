@@ -49,6 +49,12 @@ impl Schema {
             table.names.as_ref().filter(|&names| Some(names) != self.names.as_ref())
         {
             let sources = self.by_name(names);
+            let is_category =
+                |(name, field): &(&String, &Field)| field.code.labels().contains(name);
+            let categories = names.iter().zip(fields).filter(is_category).count();
+            if table.is_header_a_guess && categories > sources.iter().flatten().count() {
+                return Err(Cause::HeaderOfCategories);
+            }
             match (0..self.columns).find(|&column| is_needed(column) && sources[column].is_none()) {
                 None => return Ok(sources),
                 Some(column) if self.names.is_some() => {

@@ -55,6 +55,8 @@ pub struct Table {
     /// For each row, its line or its row in the source; empty if that is its own number.
     pub(crate) origins: Vec<usize>,
     pub(crate) is_text: bool,
+    /// Whether the names were only judged to be names.
+    pub(crate) is_header_a_guess: bool,
     /// The columns at the end that were left out because they were empty.
     pub(crate) padding: usize,
 }
@@ -99,6 +101,7 @@ impl Table {
             notices: Vec::new(),
             origins: Vec::new(),
             is_text: false,
+            is_header_a_guess: false,
             padding: 0,
         }
     }
@@ -258,5 +261,7 @@ pub fn find_column(names: Option<&[String]>, columns: usize, wanted: &str) -> Re
 
 /// A name without what people vary freely.
 pub(crate) fn folded(name: &str) -> String {
-    unicode_normalization::UnicodeNormalization::nfc(name.trim()).collect::<String>().to_lowercase()
+    unicode_normalization::UnicodeNormalization::nfc(name.trim().trim_start_matches("# "))
+        .collect::<String>()
+        .to_lowercase()
 }

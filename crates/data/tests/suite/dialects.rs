@@ -175,6 +175,36 @@ fn a_category_that_is_nearly_another_gets_a_notice() {
     }
 }
 
+#[test]
+fn files_that_could_be_misread_are_not() {
+    for (text, expected) in [
+        ("# of kids,age\n1,30\n2,40\n", "\"# of kids\",\"age\"\n1,30\n2,40\n"),
+        ("# by, us\nkids,age\n1,30\n", "kids,age\n1,30\n"),
+        ("x,n\n1,the \"big\n3,12\"\n", "x,n\n1,\"the \"\"big\"\n3,\"12\"\"\"\n"),
+        ("0.5,1,x|y\n1.5,2,x|y\n", "x0,x1,x2\n0.5,1,\"x|y\"\n1.5,2,\"x|y\"\n"),
+        ("3\t10:30\n1\t09:15\n2\t10:30\n", "x0,x1\n3,10:30\n1,09:15\n2,10:30\n"),
+        ("w\th\n1250\t\n2300\t\n", "w,h\n1250,\n2300,\n"),
+        ("a,b\n\" 2,309 \",1\n", "a,b\n2309,1\n"),
+        (",0\n0,3\n1,5\n", ",x0\n0,3\n1,5\n"),
+        ("a b\n7 5 x\n2 6 y\n", ",a,b\n7,5,x\n2,6,y\n"),
+    ] {
+        assert_eq!(csv(&table(text)), expected);
+    }
+    assert_eq!(table(format!("0,1,2\n{}", "1,5,2\n3,1,4\n".repeat(5))).rows(), 10);
+    let sentinel = Options { missing: vec!["-999".to_owned()], ..Options::default() };
+    assert_eq!(with(sentinel, "a,b\n-999.0,1\n"), "a,b\n,1\n");
+    assert_says(&table("picks,b\n\"1,2\",7\n").notices[0], "decimal marks in \"picks\"");
+    assert_says(&refusal("picks,b\n\"1,2\",1.249\n"), "pass --decimal");
+}
+
+#[test]
+fn a_later_file_does_not_lose_its_first_row_as_a_header() {
+    let model = schema(&table("red,box\nblue,ball\n".repeat(9)));
+    let message = model.encode(&table("red,box\nblue,ball\n"), None).unwrap_err().to_string();
+    assert_says(&message, "pass --no-header");
+    assert_says(&refusal("red,box\n"), "pass --no-header");
+}
+
 proptest! {
     #![proptest_config(config())]
 

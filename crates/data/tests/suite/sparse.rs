@@ -124,6 +124,8 @@ fn ratings_are_read_however_they_are_laid_out() {
         ",user_id,anime_id,rate\n0,7,007,0\n1,ann,b,4.5\n",
         "user_id,recipe_id,date,rating_id,rating\n7,007,2020-01-01,8,0\nann,b,2020-01-02,9,4.5\n",
         "user_name,user_id,title,movie_id,rating\nJo,7,X,007,0\nJo,ann,X,b,4.5\n",
+        "Titel\nNutzer,Film,Note,,\n7,007,0,,\nann,b,4.5,,\n",
+        "user item rating\n1 7 007 0\n2 ann b 4.5\n",
         "0,1,2\n7,007,0\nann,b,4.5\n",
         "who,what,how\n7,007,0\nann,b,4.5\nann,c,\n",
     ] {

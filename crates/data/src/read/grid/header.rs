@@ -78,6 +78,11 @@ impl Header {
     }
 }
 
+/// [`has_names`] of a whole line.
+pub(super) fn verdict_on(first: &Line, body: &[&Line]) -> Verdict {
+    has_names(first, usize::from(first[0].is_empty())..filled_width(first), body)
+}
+
 /// Whether the first line is unlike those below it.
 pub(super) fn has_names(first: &Line, columns: std::ops::Range<usize>, body: &[&Line]) -> Verdict {
     let verdict = |holds: bool, verdict| if holds { verdict } else { Verdict::No };
@@ -139,8 +144,14 @@ fn is_numbering(named: &[Box<str>], skipped: usize, body: &[&Line]) -> bool {
         .filter_map(|it| any_cell(it).number());
     let is_unlike =
         below.clone().all(|it| it.abs() <= 1.0) || below.clone().any(|it| it.fract() != 0.0);
-    skipped + named.len() >= 3
+    let has_no_zero = body.len() >= 10 && body.iter().all(|line| &*line[0] != "0");
+    let is_series =
+        skipped > 0 && body.iter().zip(0..).all(|(line, at)| *line[0] == at.to_string());
+    (skipped + named.len() >= 3 || (is_series && counts_from(0)))
         && !body.is_empty()
         && (counts_from(0) || counts_from(1))
-        && (is_unlike || skipped > 0 || named.len() >= SURELY_NUMBERED)
+        && (is_unlike
+            || skipped > 0
+            || named.len() >= SURELY_NUMBERED
+            || (counts_from(0) && has_no_zero))
 }

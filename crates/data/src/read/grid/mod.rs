@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use harmonium_kernels::Row;
-use header::{Header, Line};
+use header::{Header, Line, Verdict, verdict_on};
 pub(super) use numerals::any_cell;
 use titles::Top;
 
@@ -33,7 +33,7 @@ pub(super) enum Dialect {
 }
 
 /// The number of cells up to the last that is not empty.
-fn filled_width(cells: &[impl AsRef<str>]) -> usize {
+pub(super) fn filled_width(cells: &[impl AsRef<str>]) -> usize {
     cells.iter().rposition(|cell| !cell.as_ref().is_empty()).map_or(0, |last| last + 1)
 }
 
@@ -50,13 +50,23 @@ pub(super) struct Grid<'a> {
     dialect: Dialect,
     /// The first lines with their numbers, until the layout is known, and their bytes.
     sample: (Vec<(usize, Line)>, usize),
+    /// A comment that is the header, unless there is a better one.
+    offered: Option<(usize, Line)>,
     rows: Option<Rows>,
     notices: Vec<String>,
 }
 
 impl<'a> Grid<'a> {
     pub fn new(name: &'a str, options: &'a Options, dialect: Dialect) -> Self {
-        Self { name, options, dialect, sample: (Vec::new(), 0), rows: None, notices: Vec::new() }
+        Self {
+            name,
+            options,
+            dialect,
+            sample: (Vec::new(), 0),
+            offered: None,
+            rows: None,
+            notices: Vec::new(),
+        }
     }
 
     fn place(&self, line: usize) -> Place {
@@ -64,10 +74,14 @@ impl<'a> Grid<'a> {
         Place { row: Some((unit, line)), column: None }
     }
 
+    pub fn offer_header(&mut self, line: usize, cells: &[impl AsRef<str>]) {
+        self.offered = Some((line, cells.iter().map(|cell| cell.as_ref().into()).collect()));
+    }
+
     /// Takes a line's cells. A line of nothing but delimiters has none.
     pub fn push(&mut self, line: usize, cells: &[impl AsRef<str>]) -> Result<(), Error> {
         if let Some(rows) = &mut self.rows {
-            let pushed = rows.push(line, cells, &self.options.missing);
+            let pushed = rows.push(line, cells, self.options);
             return pushed.map_err(|cause| cause.at(self.name, self.place(line)));
         }
         let (lines, bytes) = &mut self.sample;
@@ -106,6 +120,14 @@ impl<'a> Grid<'a> {
         if top.is_header_short {
             sample[0].1.insert(0, "".into());
         }
+        if let Some(offered) = self.offered.take().filter(|_| top.titles == 0) {
+            let lines = filled_lines(&sample);
+            let is_header = match (options.header, verdict_on(lines[0], &lines[1..])) {
+                (Some(false), _) | (_, Verdict::Sure) | (None, Verdict::Likely) => false,
+                (given, _) => given.is_some() || verdict_on(&offered.1, &lines) != Verdict::No,
+            };
+            sample.splice(..0, is_header.then_some(offered));
+        }
         let (lines, first) = (filled_lines(&sample), sample[0].0);
         let header = Header::of(lines[0], &lines[1..], options.header);
         if top.titles > 0 {
@@ -142,7 +164,11 @@ impl<'a> Grid<'a> {
                 "{name}: rows at the end with only empty cells are left out ({count})"
             ));
         }
+        if origins.is_empty() && self.options.header.is_none() {
+            return Err(Cause::OnlyHeader.of(name));
+        }
         let table = Table {
+            is_header_a_guess: header.is_present && self.options.header.is_none(),
             padding: first_width - header.skipped - header.columns,
             names: header.names,
             row_labels: (header.skipped > 0).then(|| Arc::new(Column::Text(labels))),
@@ -179,7 +205,7 @@ impl Rows {
         &mut self,
         line: usize,
         cells: &[impl AsRef<str>],
-        missing: &[String],
+        options: &Options,
     ) -> Result<(), Cause> {
         if cells.is_empty() {
             self.empty_rows.push(line);
@@ -203,11 +229,11 @@ impl Rows {
         for line in std::mem::take(&mut self.empty_rows) {
             self.push_cells(line, &vec![""; found])?;
         }
-        if missing.is_empty() {
+        if options.missing.is_empty() {
             return self.push_cells(line, &cells[..found]);
         }
         let cells = cells[..found].iter().map(AsRef::as_ref);
-        let known = |cell| if missing.iter().any(|it| it == cell) { "" } else { cell };
+        let known = |cell| if options.is_missing(cell) { "" } else { cell };
         self.push_cells(line, &Vec::from_iter(cells.map(known)))
     }
 

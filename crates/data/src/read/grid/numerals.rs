@@ -2,7 +2,7 @@
 
 use super::Dialect;
 use crate::read::Decimal;
-use crate::{Body, Cause, Cell, Column, Error, Table, TableBuilder, quoted};
+use crate::{Body, Cause, Cell, Column, Error, Table, TableBuilder, column_name, listed, quoted};
 
 /// What stands between thousands, beside whichever of point and comma is not the decimal mark.
 const SEPARATORS: [char; 6] = [' ', '\'', '’', '\u{a0}', '\u{2009}', '\u{202f}'];
@@ -10,6 +10,7 @@ const SEPARATORS: [char; 6] = [' ', '\'', '’', '\u{a0}', '\u{2009}', '\u{202f}
 /// The number as Rust reads it, if `text` is one with this decimal mark.
 fn plain(text: &str, decimal: Decimal) -> Option<String> {
     let (mark, other) = if decimal == Decimal::Point { ('.', ',') } else { (',', '.') };
+    let text = text.trim();
     let unsigned = text.strip_prefix(['-', '−', '+']).unwrap_or(text);
     let sign = if text.starts_with(['-', '−']) { "-" } else { "" };
     let (whole, rest) =
@@ -46,6 +47,7 @@ pub(in crate::read) fn any_cell(text: &str) -> Cell<'_> {
 
 /// Whether this starts as a number does, and has more in it than a plain one.
 fn is_marked(text: &str) -> bool {
+    let text = text.trim();
     let unsigned = text.strip_prefix(['-', '+']).unwrap_or(text);
     let is_odd = |byte: u8| !byte.is_ascii() || b", '".contains(&byte);
     unsigned.starts_with(|it: char| it.is_ascii_digit() || it == ',' || it == '−')
@@ -130,6 +132,7 @@ pub(super) fn with_plain_numbers(
         let (text, place) = (column.spelled(row), table.place(row, at));
         let mark = match (dialect, text.contains(',')) {
             (Dialect::Typed, false) => Some(Decimal::Point),
+            (Dialect::Delimited(b','), false) if of_file == Some(Decimal::Comma) => None,
             (Dialect::Delimited(b','), _) | (Dialect::Delimited(b'\t' | b'|' | b' '), false) => {
                 of_file.or(Some(Decimal::Point))
             }
@@ -147,6 +150,22 @@ pub(super) fn with_plain_numbers(
         }));
         marks.push(Some(mark));
     }
+    // Here decimal commas are unusual, and `1,2` may rather be a list.
+    let is_unusual =
+        given.is_none() && matches!(dialect, Dialect::Typed | Dialect::Delimited(b','));
+    let with_commas = votes
+        .iter()
+        .enumerate()
+        .filter(|(_, it)| it.as_ref().is_some_and(|it| is_unusual && it.sure[1] > 0));
+    let with_commas =
+        Vec::from_iter(with_commas.map(|(at, _)| column_name(table.names.as_deref(), at)));
+    let unusual = (!with_commas.is_empty()).then(|| {
+        format!(
+            "{}: commas are read as decimal marks in {}; to keep them as text, pass --decimal .",
+            table.name,
+            listed(with_commas)
+        )
+    });
     let mut builder = TableBuilder::new(&table.name, columns.len())?;
     for row in 0..table.rows() {
         let cell = |(column, mark): (&std::sync::Arc<Column>, &Option<Decimal>)| {
@@ -161,6 +180,6 @@ pub(super) fn with_plain_numbers(
         builder.push_text(&cells).map_err(|cause| cause.of(&table.name))?;
     }
     let mut table = Table { body: builder.finish()?.body, ..table };
-    table.notices.extend(notice);
+    table.notices.extend(notice.into_iter().chain(unusual));
     Ok(table)
 }

@@ -62,11 +62,9 @@ impl Top {
 
 fn is_short_header(line: &Line, body: &[&Line]) -> bool {
     let labels = std::collections::HashSet::<&str>::from_iter(body.iter().map(|row| &*row[0]));
-    let numbers = || body.iter().map(|row| row[0].parse::<u32>().ok());
     line.len() > 1
         && line.iter().all(|cell| is_word(cell))
         && body.iter().all(|row| row.len() == line.len() + 1)
         && labels.len() == body.len()
-        && (labels.iter().all(|it| is_word(it))
-            || numbers().zip(1..).all(|(it, at)| it == Some(at)))
+        && labels.iter().all(|it| is_word(it) || it.parse::<u32>().is_ok())
 }

@@ -25,8 +25,7 @@ impl Delimiter {
     /// name or a number.
     pub fn of(lines: &[&str], decimal: Option<Decimal>) -> Self {
         let votes = |delimiter: Self| {
-            let widths =
-                Vec::from_iter(lines.iter().map(|line| delimiter.count(line.trim_ascii_end())));
+            let widths = Vec::from_iter(lines.iter().map(|line| delimiter.count(line)));
             let first = usize::from(widths.first().is_some_and(|&it| it > 1));
             let (having, width) =
                 (widths.iter().filter(|&&it| it > 1), usual(widths.iter().copied()));
@@ -40,7 +39,13 @@ impl Delimiter {
         let lower_half = &lines[lines.len() / 2..];
         let is_even =
             |lines: &[&str]| lines.iter().all(|it| BLANKS.count(it) == BLANKS.count(lines[0]));
-        match scores.max_by_key(|&(_, votes)| votes) {
+        let scores = Vec::from_iter(scores);
+        // Cells that are numbers speak for their delimiter, but counting them is slow.
+        let numbers = |it: Self| {
+            let lines = lower_half.iter().take(if scores.len() > 1 { 10 } else { 0 });
+            lines.flat_map(|line| it.parts(line)).filter(|cell| is_number(cell)).count()
+        };
+        match scores.iter().copied().max_by_key(|&(it, votes)| (votes, numbers(it))) {
             Some((COMMA, _)) if is_even(lines) && are_commas_in_numbers(lines, decimal) => BLANKS,
             Some((delimiter, _)) if is_even(lines) && delimiter.is_within_words(lines) => BLANKS,
             Some((delimiter, _)) => delimiter,
@@ -91,11 +96,11 @@ impl Delimiter {
 
     /// Each cell as it stands in the line, without the blanks around it.
     fn parts(self, line: &str) -> impl Iterator<Item = &str> {
-        let (mut quoting, mut start) = (Quoting::default(), 0);
-        let ends = line.bytes().enumerate().filter(move |&(_, byte)| {
-            let is_delimiter = byte == self.0 || (self.is_blanks() && byte == b'\t');
-            !quoting.is_inside_after(if is_delimiter { b',' } else { byte }) && is_delimiter
-        });
+        let (mut quoting, mut start) = (Quoting::new(Some(self.0)), 0);
+        let ends = line
+            .bytes()
+            .enumerate()
+            .filter(move |&(_, byte)| !quoting.is_inside_after(byte) && quoting.is_delimiter(byte));
         let ends = ends.map(|(at, _)| at).chain([line.len()]);
         ends.map(move |end| line[std::mem::replace(&mut start, end + 1)..end].trim_ascii())
             .filter(move |cell| !cell.is_empty() || !self.is_blanks())

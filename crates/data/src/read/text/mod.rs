@@ -12,19 +12,23 @@ use super::lines::{Lines, is_comment, is_padding};
 use crate::{Cause, Error, Place, Table};
 
 /// The first lines, and what they say of the others.
-pub(super) struct Sample {
+struct Sample {
     /// With their numbers, from the first that is no comment.
-    pub lines: Vec<(usize, String)>,
-    pub delimiter: Delimiter,
+    lines: Vec<(usize, String)>,
+    delimiter: Delimiter,
+    /// The comment just above them, which may be a header such as `# of kids,age`.
+    comment: Option<(usize, String)>,
 }
 
 impl Sample {
-    pub fn take(
+    fn take(
         lines: &mut Lines<'_, impl BufRead>,
         name: &str,
         options: &Options,
     ) -> Result<Self, Error> {
         let (mut sample, mut bytes, mut given) = (Vec::new(), 0, options.delimiter);
+        let mut comment = None;
+        lines.delimiter = given;
         lines.skip(options.skip_lines.unwrap_or(0))?;
         while !is_enough(sample.len(), bytes) && lines.advance()? {
             if lines.text().contains(&0) {
@@ -37,8 +41,11 @@ impl Sample {
                 {
                     given = given.or(Some(*byte));
                 }
-                _ if sample.is_empty()
-                    && (is_comment(lines.text()) || is_padding(lines.text())) => {}
+                _ if sample.is_empty() && is_comment(lines.text()) => {
+                    comment =
+                        Some((lines.number(), String::from_utf8_lossy(lines.text()).into_owned()));
+                }
+                _ if sample.is_empty() && is_padding(lines.text()) => {}
                 _ => {
                     bytes += lines.text().len();
                     sample.push((lines.number(), lines.utf8()?.to_owned()));
@@ -47,7 +54,8 @@ impl Sample {
         }
         let delimiter =
             given.map_or_else(|| Delimiter::of(&filled(&sample), options.decimal), Delimiter::new);
-        Ok(Self { lines: sample, delimiter })
+        lines.delimiter = Some(delimiter.byte());
+        Ok(Self { lines: sample, delimiter, comment })
     }
 }
 
@@ -58,9 +66,14 @@ fn filled(sample: &[(usize, String)]) -> Vec<&str> {
 
 pub(super) fn read(reader: impl BufRead, name: &str, options: &Options) -> Result<Table, Error> {
     let mut lines = Lines::new(reader, name);
-    let Sample { lines: sample, delimiter } = Sample::take(&mut lines, name, options)?;
+    let Sample { lines: sample, delimiter, comment } = Sample::take(&mut lines, name, options)?;
     let width = usual(filled(&sample).iter().map(|text| delimiter.count(text)));
     let mut grid = Grid::new(name, options, Dialect::Delimited(delimiter.byte()));
+    if let Some((line, text)) = comment
+        .filter(|(_, text)| width > 1 && !delimiter.is_blanks() && delimiter.count(text) == width)
+    {
+        grid.offer_header(line, &delimiter.split(&text).unwrap_or_default());
+    }
     let push = |grid: &mut Grid<'_>, line: usize, text: &str| {
         // A line that starts like a comment is a row if it has a row's cells.
         let may_be_row = || width > 1 && !delimiter.is_blanks() && delimiter.count(text) == width;
