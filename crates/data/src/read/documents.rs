@@ -16,7 +16,7 @@ use super::source::{all_of, with_content};
 use super::text::Delimiter;
 use crate::limits::MOST_COLUMNS;
 use crate::memory::Watch;
-use crate::{Cause, Cell, Error, Place, Table};
+use crate::{Cause, Cell, Error, Table};
 
 /// Whether text that starts so is a table of counts, with or without a header, and not prose.
 pub(super) fn is_table(text: &[u8]) -> bool {
@@ -106,8 +106,7 @@ pub fn from_texts(
 pub(super) fn read_lines(reader: impl BufRead, name: &str) -> Result<Table, Error> {
     let (mut lines, mut corpus) = (Lines::new(reader, name), Corpus::default());
     while lines.advance_raw()? {
-        let text = Some(lines.utf8()?).filter(|text| !text.contains('\0'));
-        corpus.push(text.ok_or_else(|| Cause::Undecodable.at(name, Place::line(lines.number())))?);
+        corpus.push(lines.utf8()?);
     }
     Ok(Table { is_text: true, ..corpus.finish(name)? })
 }

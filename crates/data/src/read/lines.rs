@@ -167,7 +167,12 @@ impl<'a, R: BufRead> Lines<'a, R> {
                 self.text.extend((before > 0).then_some(b'\n'));
                 continue;
             }
-            let end = memchr::memchr2(b'\n', b'\r', buffer);
+            let end = memchr::memchr3(b'\n', b'\r', 0, buffer);
+            if end.is_some_and(|end| buffer[end] == 0) {
+                return Err(Cause::UnknownFormat(
+                    "a zero byte, so the file is neither text nor a known kind of array",
+                ));
+            }
             let len = end.unwrap_or(buffer.len());
             if self.text.len() + len > LONGEST_LINE {
                 return Err(Cause::LongLine(LONGEST_LINE));

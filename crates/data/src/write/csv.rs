@@ -54,7 +54,7 @@ impl Line {
 
     fn text(&mut self, text: &str, is_quoted: bool) {
         let text = escape(text);
-        let is_unsafe = text.contains([',', ';', '|', '\t', '"', '\n', '\r'])
+        let is_unsafe = text.contains([',', ';', '|', '\t', '"', '\n', '\r', '\x1a'])
             || text.trim() != text
             || (self.text.is_empty() && text.starts_with(['#', '>']));
         if is_quoted || is_unsafe {

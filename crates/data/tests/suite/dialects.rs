@@ -205,6 +205,15 @@ fn a_later_file_does_not_lose_its_first_row_as_a_header() {
     assert_says(&refusal("red,box\n"), "pass --no-header");
 }
 
+#[test]
+fn odd_control_characters_cost_no_row() {
+    let text = "a\nx\n\"\x1a\"\ny\n";
+    assert_eq!(csv(&table(text)), text);
+    for text in ["1 1:1\nx\0y 2:1\n", ">s\nA\0\n", "a,b\n1,\0\n"] {
+        assert_says(&refusal(text), "f, line 2: this is a zero byte");
+    }
+}
+
 proptest! {
     #![proptest_config(config())]
 

@@ -31,9 +31,6 @@ impl Sample {
         lines.delimiter = given;
         lines.skip(options.skip_lines.unwrap_or(0))?;
         while !is_enough(sample.len(), bytes) && lines.advance()? {
-            if lines.text().contains(&0) {
-                return Err(Cause::UnknownFormat("neither text nor a known kind of array").of(name));
-            }
             match lines.text().trim_ascii_start() {
                 // Excel's way to name the delimiter.
                 [b's', b'e', b'p', b'=', byte] | [b'"', b's', b'e', b'p', b'=', byte, b'"']
