@@ -56,7 +56,7 @@ def one_hot(fasta: bytes) -> Floats:
 
 def harmonium(*arguments: object) -> str:
     """Runs the command, and returns what it printed. Strings are split at spaces, paths are not."""
-    return _run([], arguments).stdout
+    return _run([str(COMMAND)], arguments).stdout
 
 
 def timed(*arguments: object) -> float:
@@ -70,18 +70,26 @@ def harmonium_json(*arguments: object) -> dict[str, Any]:
     return result
 
 
+def on_ranks(ranks: int, *arguments: object) -> dict[str, Any]:
+    """As `harmonium_json`, with the package's command under `mpiexec`, and one thread for each rank."""
+    folder = Path(sys.executable).parent
+    words = [str(folder / "mpiexec"), "-n", str(ranks), str(folder / "harmonium")]
+    result: dict[str, Any] = json.loads(_run(words, [*arguments, "--mpi --threads 1 --json"]).stdout)
+    return result
+
+
 def peak_megabytes(*arguments: object) -> float:
     """The command's peak memory, from a small parent, since a child starts at its parent's peak."""
     script = (
         "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
         "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
-    peak = int(_run([sys.executable, "-c", script], arguments).stdout.split()[-1])
+    peak = int(_run([sys.executable, "-c", script, str(COMMAND)], arguments).stdout.split()[-1])
     return peak / 1e6 if sys.platform == "darwin" else peak * 1024 / 1e6
 
 
-def _run(prefix: list[str], arguments: Iterable[object]) -> subprocess.CompletedProcess[str]:
-    words = [*prefix, str(COMMAND)]
+def _run(start: list[str], arguments: Iterable[object]) -> subprocess.CompletedProcess[str]:
+    words = list(start)
     for argument in arguments:
         words += argument.split() if isinstance(argument, str) else [str(argument)]
     finished = subprocess.run(words, text=True, capture_output=True)

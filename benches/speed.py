@@ -31,6 +31,7 @@ from common import (
     harmonium,
     harmonium_json,
     mnist_labels,
+    on_ranks,
     one_hot,
     peak_megabytes,
     run_cases,
@@ -221,6 +222,18 @@ def backpropagation() -> Iterator[Row]:
     yield from compare("backpropagation update", "ms", timers)
 
 
+def ranks(sweeps: int, chains: int, updates: int) -> Iterator[Row]:
+    options = PCD_1.replace("--epochs 10", f"--updates {updates}")
+    options = options.replace("-steps 1", f"-steps {sweeps}").replace("ins 100", f"ins {chains}")
+    command = ("train", binarized_mnist_path("train"), "-o", scratch("ranks"), options)
+
+    def ours(ranks: int) -> float:
+        return 1e3 * float(on_ranks(ranks, *command)["seconds"]) / updates
+
+    timers: dict[str, Timer] = {"two ranks": partial(ours, 2), "one rank": partial(ours, 1)}
+    yield from compare(f"PCD-{sweeps} update with {chains:,} chains", "ms", timers)
+
+
 def drop_in(work: str, load: Callable[[], Floats], **settings: Any) -> Iterator[Row]:
     rows = load()
     timers = {
@@ -295,5 +308,7 @@ if __name__ == "__main__":
             "counts": counts,
             "ratings": ratings,
             "backpropagation": backpropagation,
+            "ranks": partial(ranks, 100, 2000, 15),
+            "ranks-short": lambda: itertools.chain(ranks(1, 100, 5000), ranks(10, 100, 2000)),
         },
     )

@@ -21,11 +21,7 @@ struct Sample {
 }
 
 impl Sample {
-    fn take(
-        lines: &mut Lines<'_, impl BufRead>,
-        name: &str,
-        options: &Options,
-    ) -> Result<Self, Error> {
+    fn take(lines: &mut Lines<'_, impl BufRead>, options: &Options) -> Result<Self, Error> {
         let (mut sample, mut bytes, mut given) = (Vec::new(), 0, options.delimiter);
         let mut comment = None;
         lines.delimiter = given;
@@ -63,7 +59,7 @@ fn filled(sample: &[(usize, String)]) -> Vec<&str> {
 
 pub(super) fn read(reader: impl BufRead, name: &str, options: &Options) -> Result<Table, Error> {
     let mut lines = Lines::new(reader, name);
-    let Sample { lines: sample, delimiter, comment } = Sample::take(&mut lines, name, options)?;
+    let Sample { lines: sample, delimiter, comment } = Sample::take(&mut lines, options)?;
     let width = usual(filled(&sample).iter().map(|text| delimiter.count(text)));
     let mut grid = Grid::new(name, options, Dialect::Delimited(delimiter.byte()));
     if let Some((line, text)) = comment
