@@ -130,7 +130,7 @@ def test_onnx_gives_the_same_numbers_without_the_target_column(tmp_path):
             "--regressor",
             "--updates=200",
         ]
-        assert harmonium._native.run_command(words) == 0
+        assert harmonium._native.run_command(words, object) == 0
         regressor, inputs = harmonium.load(tmp_path / "net"), rows.drop(columns=target)
         assert_allclose(
             exported(regressor, inputs, tmp_path)[0][:, 0], regressor.predict(inputs), atol=1e-3

@@ -36,3 +36,14 @@ pub(crate) fn level() -> Level {
 pub fn instruction_set() -> &'static str {
     CHOSEN.0
 }
+
+/// Asks for a line of memory that will soon be read.
+#[inline(always)]
+pub(crate) fn prefetch<T>(_line: &T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch has no effect but on the cache, and every x86-64 processor has it.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T1>(std::ptr::from_ref(_line).cast());
+    }
+}

@@ -22,6 +22,7 @@ mod mirror;
 mod moments;
 mod pool;
 mod random;
+mod strips;
 mod sums;
 mod tiled;
 pub mod vector;

@@ -3,6 +3,7 @@
 use fearless_simd::{dispatch, f32x16, i16x8, i16x16, i16x32, i32x16, prelude::*};
 
 use crate::isa::level;
+use crate::strips::Line;
 use crate::tiled::{BAND, ColumnBand};
 use crate::vector::ROUNDER;
 
@@ -32,11 +33,11 @@ impl Reach {
     }
 
     #[inline(always)]
-    fn extend<S: Simd>(&mut self, simd: S, mut line: impl FnMut(usize) -> [i16; BAND], len: usize) {
+    fn extend<S: Simd>(&mut self, simd: S, lines: &[Line; BAND]) {
         let mut positive = i16x32::load_array_ref(simd, &self.positive);
         let mut negative = i16x32::load_array_ref(simd, &self.negative);
-        for index in 0..len {
-            let weights = i16x32::load_array(simd, line(index));
+        for line in lines {
+            let weights = i16x32::load_array_ref(simd, line);
             positive = positive.saturating_add(weights.max(0));
             negative = negative.saturating_add(weights.min(0));
         }
@@ -54,45 +55,43 @@ pub(crate) fn round<S: Simd>(values: f32x16<S>, scale: f32) -> i16x16<S> {
     low.saturating_narrow(high)
 }
 
-/// Rounds a block of [`BAND`] rows to multiples of `step`, and extends its columns' reach.
-pub(crate) fn quantize(block: &[f32], step: f32, fixed: &mut [i16], columns: &mut [Reach]) {
-    dispatch!(level(), simd => {
-        for (out, values) in fixed.as_chunks_mut::<16>().0.iter_mut().zip(block.as_chunks().0) {
-            round(f32x16::load_array_ref(simd, values), 1.0 / step).store_array(out);
-        }
-        let (lines, stride) = (fixed.as_chunks::<BAND>().0, columns.len());
-        for (offset, reach) in columns.iter_mut().enumerate() {
-            reach.extend(simd, |row| lines[row * stride + offset], BAND);
-        }
-    });
+/// Where a square of [`BAND`] rows and columns goes: its rows, and its columns as rows.
+pub(crate) struct Square<'a> {
+    pub forward: &'a mut [Line; BAND],
+    pub backward: &'a mut [Line; BAND],
 }
 
-/// Writes a block's columns as the rows of `target` from `first` on, and extends its rows' reach.
-pub(crate) fn transpose_fixed(
-    block: &[i16],
-    first: usize,
-    target: &mut ColumnBand<'_, i16>,
-    rows: &mut Reach,
+/// Rounds the first [`BAND`] columns of a block to multiples of `step`, writes them both ways, and
+/// extends the reach of the rows and of the columns.
+pub(crate) fn copy_square(
+    block: &[f32],
+    width: usize,
+    step: f32,
+    square: &mut Square<'_>,
+    [rows, columns]: [&mut Reach; 2],
 ) {
-    let (parts, stride) = (block.as_chunks::<8>().0, block.len() / BAND / 8);
+    let Square { forward, backward } = square;
     dispatch!(level(), simd => {
-        for across in 0..stride {
-            let mut lines = [[0; BAND]; 8];
+        for (row, line) in forward.iter_mut().enumerate() {
+            let values = block[row * width..][..BAND].as_chunks::<16>().0;
+            for (out, values) in line.as_chunks_mut::<16>().0.iter_mut().zip(values) {
+                round(f32x16::load_array_ref(simd, values), 1.0 / step).store_array(out);
+            }
+        }
+        columns.extend(simd, forward);
+        for across in 0..BAND / 8 {
             for down in 0..BAND / 8 {
-                let mut square = [i16x8::splat(simd, 0); 8];
-                for (row, lanes) in square.iter_mut().enumerate() {
-                    *lanes = i16x8::load_array_ref(simd, &parts[(8 * down + row) * stride + across]);
+                let mut part = [i16x8::splat(simd, 0); 8];
+                for (row, lanes) in part.iter_mut().enumerate() {
+                    *lanes = i16x8::load_array_ref(simd, &forward[8 * down + row].as_chunks().0[across]);
                 }
                 // Three perfect shuffles rotate an element's six address bits by three places.
-                for (line, lanes) in lines.iter_mut().zip(shuffle(shuffle(shuffle(square)))) {
-                    lanes.store_slice(&mut line[8 * down..][..8]);
+                for (column, lanes) in shuffle(shuffle(shuffle(part))).into_iter().enumerate() {
+                    lanes.store_array(&mut backward[8 * across + column].as_chunks_mut().0[down]);
                 }
             }
-            for (column, line) in lines.iter().enumerate() {
-                *target.row(first + 8 * across + column) = *line;
-            }
-            rows.extend(simd, |column| lines[column], 8);
         }
+        rows.extend(simd, backward);
     });
 }
 

@@ -207,7 +207,7 @@ impl BandMoments {
         if self.transpose_bits(visible, band) {
             dispatch!(level(), _ => count_phases(&self.bits, data, &mut totals));
             if moments.scale.is_some() {
-                self.fixed_rows.select(&self.bits, None);
+                self.fixed_rows.select(&self.bits);
             } else {
                 (0..BAND).for_each(|unit| self.float_rows.push(Row::Bits(self.bits.row(unit))));
             }
@@ -265,7 +265,7 @@ impl BandMoments {
         if let Some(scale) = moments.scale {
             self.fixed.grow(BAND * TILE);
             let panel = Panel { values: &moments.fixed[tile.start..], stride, width };
-            self.fixed_rows.multiply(panel, &mut self.fixed, width);
+            self.fixed_rows.multiply(panel, &mut self.fixed);
             Block::Fixed(&self.fixed[..BAND * width], 1.0 / scale)
         } else {
             self.float.grow(BAND * TILE);

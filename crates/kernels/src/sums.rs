@@ -1,9 +1,9 @@
 //! What one layer's states send to the other layer through the weights.
 
 use crate::aligned::Aligned;
-use crate::fixed_product::FixedRows;
 use crate::float_product::FloatRows;
-use crate::tiled::{padded, tiles};
+use crate::strips::Selections;
+use crate::tiled::{BAND, padded, tiles};
 use crate::{Batch, BitMatrix, Factor, Row, Tiled, Weights, vector};
 
 /// The product of some rows and the weights, and the memory to work it out again.
@@ -13,7 +13,7 @@ pub struct Sums {
     /// The step and the version of the weights, if the product is in `fixed`.
     fixed_from: Option<(f32, u64)>,
     fixed: Aligned<i16>,
-    fixed_rows: FixedRows,
+    selections: Selections,
     /// The states that `fixed` is the product of.
     summed: BitMatrix,
     float: Aligned<f32>,
@@ -38,19 +38,18 @@ impl Sums {
             Factor::Float(matrix) => return self.multiply(states.iter().map(Row::Bits), matrix),
         };
         self.lengths.clear();
-        assert_eq!(states.columns(), matrix.rows());
+        let (rows, columns) = matrix.shape();
+        assert_eq!(states.columns(), rows);
         let is_current = self.fixed_from == Some((step, version))
             && (self.summed.rows(), self.summed.columns()) == (states.rows(), states.columns());
-        self.fixed_rows.select(states, is_current.then_some(&self.summed));
+        self.selections.select(states, is_current.then_some(&self.summed));
         self.summed.reset(0, states.columns());
         self.summed.append(states);
         self.fixed_from = Some((step, version));
-        self.stride = padded(matrix.columns());
-        self.fixed.grow(states.rows().max(1) * self.stride);
-        for tile in tiles(matrix.columns()) {
-            let out = &mut self.fixed[tile.start..];
-            self.fixed_rows.multiply(matrix.panel(tile), out, self.stride);
-        }
+        // An odd number of cache lines spreads a strip's sums over all sets of the cache.
+        self.stride = ((padded(columns) / BAND) | 1) * BAND;
+        self.fixed.grow(states.rows() * self.stride);
+        self.selections.multiply(matrix, self.fixed.as_chunks_mut().0, self.stride / BAND);
     }
 
     /// Multiplies rows of any kind, in `f32`.

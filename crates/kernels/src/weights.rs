@@ -8,7 +8,8 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use crate::mirror::{self, Reach};
+use crate::mirror::{self, Reach, Square};
+use crate::strips::{Line, Strips};
 use crate::tiled::{BAND, ColumnBand, RowBand, TILE, padded, tiles};
 use crate::{Pool, Tiled};
 
@@ -23,7 +24,7 @@ pub enum Factor<'a> {
     /// Multiples of `step`, whose sums over any set of rows fit 16 bits.
     Fixed {
         /// The multiples.
-        matrix: &'a Tiled<i16>,
+        matrix: &'a Strips,
         /// The value of 1.
         step: f32,
         /// Differs between any two matrices that may differ.
@@ -45,8 +46,8 @@ pub struct Weights {
 enum Copies {
     /// `reach` holds, for each band, that of its rows and then its share of each column's.
     Fixed {
-        forward: Tiled<i16>,
-        backward: Tiled<i16>,
+        forward: Strips,
+        backward: Strips,
         step: f32,
         reach: Vec<Reach>,
     },
@@ -68,8 +69,8 @@ impl Weights {
         let step = step.map(|step| step.max(FINEST_STEP));
         let copies = match step.filter(|&step| step <= coarsest_step(&master)) {
             Some(step) => Copies::Fixed {
-                forward: Tiled::zeros(rows, columns),
-                backward: Tiled::zeros(columns, rows),
+                forward: Strips::zeros(rows, columns),
+                backward: Strips::zeros(columns, rows),
                 step,
                 reach: vec![Reach::default(); padded(rows) / BAND * (1 + padded(columns) / BAND)],
             },
@@ -175,16 +176,27 @@ impl Weights {
 impl Copies {
     fn bands(&mut self, columns: usize) -> Vec<BandCopies<'_>> {
         match self {
-            Self::Fixed { forward, backward, step, reach } => (forward.row_bands())
-                .zip(backward.column_bands())
-                .zip(reach.chunks_mut(1 + padded(columns) / BAND))
-                .map(|((forward, backward), reach)| {
-                    BandCopies::Fixed(forward, backward, *step, reach)
-                })
-                .collect(),
+            Self::Fixed { forward, backward, step, reach } => {
+                let mut strips = Vec::from_iter(forward.strips_mut().map(squares));
+                let band = |(backward, reach)| {
+                    let pairs = strips.iter_mut().flat_map(Iterator::next).zip(squares(backward));
+                    let mut all = Vec::with_capacity(padded(columns) / BAND);
+                    all.extend(pairs.map(|(forward, backward)| Square { forward, backward }));
+                    BandCopies::Fixed(all, *step, reach)
+                };
+                backward
+                    .strips_mut()
+                    .zip(reach.chunks_mut(1 + padded(columns) / BAND))
+                    .map(band)
+                    .collect()
+            }
             Self::Float { backward } => backward.column_bands().map(BandCopies::Float).collect(),
         }
     }
+}
+
+fn squares(strip: &mut [Line]) -> std::slice::IterMut<'_, [Line; BAND]> {
+    strip.as_chunks_mut().0.iter_mut()
 }
 
 fn all_inputs_fit(reach: &[Reach], columns: usize) -> bool {
@@ -233,7 +245,7 @@ pub struct Band<'a> {
 }
 
 enum BandCopies<'a> {
-    Fixed(RowBand<'a, i16>, ColumnBand<'a, i16>, f32, &'a mut [Reach]),
+    Fixed(Vec<Square<'a>>, f32, &'a mut [Reach]),
     Float(ColumnBand<'a, f32>),
 }
 
@@ -259,11 +271,15 @@ impl Band<'_> {
             let block = self.master.block(tile.start);
             change(tile.clone(), block);
             match &mut self.copies {
-                BandCopies::Fixed(forward, backward, step, reach) => {
-                    let fixed = forward.block(tile.start);
-                    let columns = &mut reach[1..][tile.start / BAND..tile.end / BAND];
-                    mirror::quantize(block, *step, fixed, columns);
-                    mirror::transpose_fixed(fixed, tile.start, backward, &mut reach[0]);
+                BandCopies::Fixed(squares, step, reach) => {
+                    for (at, square) in
+                        squares[tile.start / BAND..tile.end / BAND].iter_mut().enumerate()
+                    {
+                        let reach = reach
+                            .get_disjoint_mut([0, 1 + tile.start / BAND + at])
+                            .expect("they differ");
+                        mirror::copy_square(&block[at * BAND..], tile.len(), *step, square, reach);
+                    }
                 }
                 BandCopies::Float(backward) => {
                     mirror::transpose_floats(block, tile.start, backward)
