@@ -1,6 +1,6 @@
 //! Rows of unit values, stored as bits, as sparse entries or densely.
 
-use crate::{BatchBuilder, BitMatrix, Matrix};
+use crate::{BatchBuilder, BitMatrix, Matrix, vector};
 
 /// Rows of equal width. The storage affects speed and memory only.
 #[derive(Clone, Debug, PartialEq)]
@@ -183,10 +183,25 @@ impl Batch {
 
 impl SparseMatrix {
     pub(crate) fn push(&mut self, row: Row<'_>) {
-        row.for_each_nonzero(|column, value| {
+        let mut push = |column: usize, value| {
             self.indices.push(column as u32);
             self.values.push(value);
-        });
+        };
+        match row {
+            Row::Sparse(columns, values) if vector::census(values).0 == values.len() => {
+                self.indices.extend_from_slice(columns);
+                self.values.extend_from_slice(values);
+            }
+            // A branch on each value would be mispredicted at each edge in an image.
+            Row::Dense(values) => {
+                for (values, first) in values.chunks(1024).zip((0..).step_by(1024)) {
+                    let mut marks = [0; 16];
+                    vector::mark_nonzeros(values, &mut marks);
+                    Row::Bits(&marks).for_each_nonzero(|at, _| push(first + at, values[at]));
+                }
+            }
+            _ => row.for_each_nonzero(push),
+        }
         self.starts.push(self.indices.len());
     }
 }

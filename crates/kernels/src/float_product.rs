@@ -63,10 +63,7 @@ impl FloatRows {
         let first_scale = self.scales.len();
         let plan = match row {
             Row::Bits(words) => Plan::Add(push_ones(&mut self.indices, words)),
-            Row::Sparse(columns, values) => {
-                self.scales.extend_from_slice(values);
-                Plan::Scale(self.indices.push(columns), first_scale)
-            }
+            Row::Sparse(columns, values) => return self.push_entries(columns, values),
             Row::Dense(values) => {
                 vector::mark_nonzeros(values, &mut self.marks);
                 let list = push_ones(&mut self.indices, &self.marks);
@@ -75,6 +72,12 @@ impl FloatRows {
             }
         };
         self.plans.push(plan);
+    }
+
+    /// Appends a row that is summed entry by entry, however many it has.
+    pub fn push_entries(&mut self, columns: &[u32], values: &[f32]) {
+        self.plans.push(Plan::Scale(self.indices.push(columns), self.scales.len()));
+        self.scales.extend_from_slice(values);
     }
 
     /// Writes each row's product with the panel to the start of its `stride` values of `out`.

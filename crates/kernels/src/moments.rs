@@ -185,6 +185,8 @@ pub struct BandMoments {
     /// The band's columns of the visible rows, transposed.
     bits: BitMatrix,
     values: Vec<f32>,
+    /// For sparse rows, the rows that `values` are from.
+    sources: Vec<u32>,
     fixed_rows: FixedRows,
     float_rows: FloatRows,
     fixed: Aligned<i16>,
@@ -211,6 +213,9 @@ impl BandMoments {
             } else {
                 (0..BAND).for_each(|unit| self.float_rows.push(Row::Bits(self.bits.row(unit))));
             }
+        } else if !visible.iter().any(|row| matches!(row, Row::Dense(_))) {
+            assert!(moments.scale.is_none(), "fixed point needs bits");
+            self.transpose_entries(visible, data, band, &mut totals);
         } else {
             assert!(moments.scale.is_none(), "fixed point needs bits");
             self.values.clear();
@@ -226,8 +231,8 @@ impl BandMoments {
         [0, 1].map(|phase| totals[phase].map(|total| total / moments.divisors[phase]))
     }
 
-    /// The mean squares of the selected band's units in the data and in the model, which must not
-    /// both be bits.
+    /// The mean squares of the selected band's units in the data and in the model, one of which
+    /// must be dense.
     pub fn mean_squares(&self, moments: &Moments) -> [[f32; BAND]; 2] {
         let mut means = [[0.0; BAND]; 2];
         for (unit, values) in self.values.chunks(moments.rows[0] + moments.rows[1]).enumerate() {
@@ -237,6 +242,31 @@ impl BandMoments {
             }
         }
         means
+    }
+
+    /// Lists each unit's entries, which spares sparse rows all work on their zeros.
+    fn transpose_entries(
+        &mut self,
+        visible: &[Row<'_>],
+        split: usize,
+        band: usize,
+        totals: &mut [[f32; BAND]; 2],
+    ) {
+        let (rows, mut lens) = (visible.len(), [0; BAND]);
+        self.values.resize(BAND * rows, 0.0);
+        self.sources.resize(BAND * rows, 0);
+        for (index, &row) in visible.iter().enumerate() {
+            within_band(row, band, |unit, value| {
+                let at = unit * rows + lens[unit];
+                (self.sources[at], self.values[at]) = (index as u32, value);
+                lens[unit] += 1;
+                totals[usize::from(index >= split)][unit] += value;
+            });
+        }
+        for (unit, len) in lens.into_iter().enumerate() {
+            let span = unit * rows..unit * rows + len;
+            self.float_rows.push_entries(&self.sources[span.clone()], &self.values[span]);
+        }
     }
 
     /// Fills `bits`, unless some row is not bits.

@@ -22,6 +22,9 @@ const SATURATION: f32 = 60.0;
 /// Adding 1.5 × 2²³ rounds a float to a whole number, and leaves that in the low bits.
 pub(crate) const ROUNDER: f32 = 12_582_912.0;
 
+/// The units that are drawn in one go.
+const RUN: usize = 256;
+
 /// A type that sums are kept in.
 pub(crate) trait Summand: Copy + Default {
     /// Sixteen values as floats.
@@ -90,16 +93,25 @@ pub fn sigmoid(values: &mut [f32]) {
 pub fn draw_bits(inputs: &[f32], first: usize, stream: Stream, words: &mut [u64]) {
     dispatch!(level(), simd => {
         let mut uniforms = Uniforms::new(simd, stream, first);
-        for (index, word) in inputs.chunks(64).enumerate() {
-            let (chunks, rest) = word.as_chunks::<16>();
-            let mut bits = 0;
-            for (part, chunk) in chunks.iter().enumerate() {
-                bits |= draw(f32::load(simd, chunk), uniforms.next()) << (16 * part);
+        let mut inverses = [[0.0; 16]; RUN / 16];
+        for (run, first) in inputs.chunks(RUN).zip((first..).step_by(RUN)) {
+            // In one loop the chain of dependent steps would be longer than a processor looks ahead.
+            let (chunks, rest) = run.as_chunks::<16>();
+            for (out, chunk) in inverses.iter_mut().zip(chunks) {
+                inverse_sigmoid(f32::load(simd, chunk)).store_array(out);
             }
             if !rest.is_empty() {
-                bits |= draw(load_rest(simd, rest, 0.0), uniforms.next()) << (16 * chunks.len());
+                inverse_sigmoid(load_rest(simd, rest, 0.0)).store_array(&mut inverses[chunks.len()]);
             }
-            write_bits(words, first + 64 * index, word.len(), bits);
+            for (index, word) in inverses[..run.len().div_ceil(16)].chunks(4).enumerate() {
+                let mut bits = 0;
+                for (part, inverses) in word.iter().enumerate() {
+                    // `u < σ(x)`, rearranged to need no division.
+                    let (low, high) = (uniforms.next() * f32::load(simd, inverses)).split();
+                    bits |= (low.simd_lt(1.0).to_bitmask() | high.simd_lt(1.0).to_bitmask() << 8) << (16 * part);
+                }
+                write_bits(words, first + 64 * index, (run.len() - 64 * index).min(64), bits);
+            }
         }
     });
 }
@@ -118,12 +130,6 @@ pub fn draw_dropout(share: f32, stream: Stream, factors: &mut [f32]) {
         }
         rest.copy_from_slice(&uniforms.next().simd_lt(share).select(dropped, kept).as_slice()[..rest.len()]);
     });
-}
-
-/// `u < σ(x)`, rearranged to need no division.
-#[inline(always)]
-fn draw<S: Simd>(inputs: f32x16<S>, uniforms: f32x16<S>) -> u64 {
-    (uniforms * inverse_sigmoid(inputs)).simd_lt(1.0).to_bitmask()
 }
 
 /// `Σ log(1 + eˣ)`.

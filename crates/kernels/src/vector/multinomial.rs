@@ -1,11 +1,17 @@
 //! Many draws from one softmax, as counts.
 
+use std::hint::select_unpredictable;
+
 use fearless_simd::{dispatch, f32x16, prelude::*};
 
 use super::softmax::{exp, largest};
 use super::{Summand, load_rest};
 use crate::isa::level;
+use crate::random::Uniforms;
 use crate::{Row, Stream};
+
+/// The draws that one vector of uniform numbers serves.
+const TOGETHER: usize = 8;
 
 /// Adds up draws from softmaxes of one width, into a sparse row.
 ///
@@ -51,24 +57,26 @@ impl Multinomial {
         let (last, width) = (self.sums[self.sums.len() - 1], self.counts.len());
         dispatch!(level(), simd => {
             let lanes = f32::load(simd, &self.lanes);
+            let (mut uniforms, sums) = (Uniforms::new(simd, stream, 0), self.sums.as_flattened());
             // Each search waits for its own loads, so several go side by side.
             for first in (0..draws).step_by(TOGETHER) {
-                let mut searches = [(0, 0.0, 0); TOGETHER];
-                for (draw, search) in (first..).zip(&mut searches) {
-                    let level = stream.uniform(2 * draw) * self.lanes[15];
-                    let lane = (lanes.simd_lt(level).to_bitmask().count_ones() as usize).min(15);
-                    *search = (lane, stream.uniform(2 * draw + 1) * last[lane], 0);
+                let (numbers, mut levels, mut places) = (uniforms.next().to_array(), [0.0; TOGETHER], [0; TOGETHER]);
+                for draw in 0..TOGETHER {
+                    let below = lanes.simd_lt(numbers[2 * draw] * self.lanes[15]);
+                    places[draw] = (below.to_bitmask().count_ones() as usize).min(15);
+                    levels[draw] = numbers[2 * draw + 1] * last[places[draw]];
                 }
                 let mut size = self.sums.len();
                 while size > 1 {
-                    let half = size / 2;
-                    for (lane, level, row) in &mut searches {
-                        *row += half * usize::from(self.sums[*row + half - 1][*lane & 15] < *level);
+                    let step = size / 2 * 16;
+                    for (place, level) in places.iter_mut().zip(levels) {
+                        let is_beyond = sums[*place + step - 16] < level;
+                        *place = select_unpredictable(is_beyond, *place + step, *place);
                     }
-                    size -= half;
+                    size -= size / 2;
                 }
-                for &(lane, _, row) in searches.iter().take(draws - first) {
-                    let chosen = (16 * row + lane).min(width - 1);
+                for place in places.into_iter().take(draws - first) {
+                    let chosen = place.min(width - 1);
                     self.counts[chosen] += weight;
                     self.marks[chosen / 64] |= 1 << (chosen % 64);
                 }
@@ -89,5 +97,3 @@ impl Multinomial {
         Row::Sparse(columns, values)
     }
 }
-
-const TOGETHER: usize = 8;
