@@ -90,7 +90,7 @@ def test_the_summed_gradient_is_that_of_one_process(ranks, digits, tmp_path):
         (RBM(40, method="pcd", chains=11, gibbs_steps=3, **few), digits[:200], weights),
         (RBM(5, method="pcd", kind="real", chains=2, **few), real, None),
         (RBM(9, method="jump", **few), pets(90), None),
-        (ReplicatedSoftmax(5, method="cd", **few), digits[:200] * 3, None),
+        (ReplicatedSoftmax(5, method="cd", optimizer="sgd", **few), digits[:200] * 3, None),
         # One row to a batch leaves all ranks but one without any, and so without a chain.
         (RBM(40, method="cd", **few | {"batch_size": 1}), digits[:200], None),
     ]
