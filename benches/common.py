@@ -74,7 +74,9 @@ def on_ranks(ranks: int, *arguments: object) -> dict[str, Any]:
     """As `harmonium_json`, with the package's command under `mpiexec`, and one thread for each rank."""
     folder = Path(sys.executable).parent
     words = [str(folder / "mpiexec"), "-n", str(ranks), str(folder / "harmonium")]
-    result: dict[str, Any] = json.loads(_run(words, [*arguments, "--mpi --threads 1 --json"]).stdout)
+    result: dict[str, Any] = json.loads(
+        _run(words, [*arguments, "--mpi --threads 1 --json"]).stdout
+    )
     return result
 
 
