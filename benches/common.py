@@ -71,7 +71,7 @@ def harmonium_json(*arguments: object) -> dict[str, Any]:
 
 
 def on_ranks(ranks: int, *arguments: object) -> dict[str, Any]:
-    """As `harmonium_json`, with the package's command under `mpiexec`, and one thread for each rank."""
+    """As `harmonium_json`, with the package's command under `mpiexec`, on one thread a rank."""
     folder = Path(sys.executable).parent
     words = [str(folder / "mpiexec"), "-n", str(ranks), str(folder / "harmonium")]
     result: dict[str, Any] = json.loads(
