@@ -84,6 +84,8 @@ fn needs_escape(text: &str) -> bool {
     let bare = text.trim_start_matches('\'');
     let is_formula =
         bare.starts_with(['\t', '\r']) || bare.trim_start().starts_with(['=', '+', '-', '@']);
+    // Excel, like our reader, takes a first line such as `sep=;` for an instruction.
+    let is_formula = is_formula || bare.starts_with("sep=");
     // A dash by itself, the gap in a sequence, stays text anyway.
     is_formula && bare != "-" && !bare.parse::<f64>().is_ok_and(f64::is_finite)
 }

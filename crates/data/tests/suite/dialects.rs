@@ -206,6 +206,14 @@ fn a_later_file_does_not_lose_its_first_row_as_a_header() {
 }
 
 #[test]
+fn a_name_that_looks_like_a_choice_of_delimiter_stays_a_name() {
+    let mut written = table("a\n1\n2\n");
+    written.names = Some(vec!["sep=;".to_owned()]);
+    let read = table(csv(&written));
+    assert_eq!((read.rows(), read.names), (2, written.names));
+}
+
+#[test]
 fn odd_control_characters_cost_no_row() {
     let text = "a\nx\n\"\x1a\"\ny\n";
     assert_eq!(csv(&table(text)), text);
