@@ -5,6 +5,8 @@ use std::ops::{Deref, DerefMut};
 
 use bytemuck::{Pod, Zeroable};
 
+use crate::allocator::prefer_huge_pages;
+
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
 #[repr(C, align(64))]
 struct Line([u8; 64]);
@@ -31,6 +33,8 @@ impl<T: Pod> Aligned<T> {
     pub fn grow(&mut self, len: usize) {
         let lines = (len * size_of::<T>()).div_ceil(size_of::<Line>());
         if lines > self.lines.len() {
+            self.lines.reserve(lines - self.lines.len());
+            prefer_huge_pages(self.lines.spare_capacity_mut());
             self.lines.resize(lines, Line::zeroed());
         }
     }

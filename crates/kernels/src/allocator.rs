@@ -1,8 +1,27 @@
-//! The system's allocator, for a program that would rather end with a message than abort.
+//! Dealings with the system's memory.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 
-/// Calls its function, which must not allocate, when the system has no more memory to give.
+/// Asks for large pages, as NumPy does: with small ones, touching fresh memory takes longer than
+/// most kernels take to fill it.
+pub(crate) fn prefer_huge_pages<T>(_memory: &mut [T]) {
+    #[cfg(target_os = "linux")]
+    {
+        const HUGE_PAGE: usize = 2 << 20;
+        let start = _memory.as_mut_ptr().cast::<std::ffi::c_void>();
+        let skipped = start.addr().wrapping_neg() % HUGE_PAGE;
+        let len = size_of_val(_memory).saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
+        if len > 0 {
+            use rustix::mm::{Advice, madvise};
+            // SAFETY: the range is within the slice, and this advice changes no content. It may be
+            // refused, which costs only time.
+            let _ = unsafe { madvise(start.byte_add(skipped), len, Advice::LinuxHugepage) };
+        }
+    }
+}
+
+/// The system's allocator, for a program that would rather end with a message than abort. It calls
+/// its function, which must not allocate, when the system has no more memory to give.
 #[derive(Debug)]
 pub struct OnExhaustion(pub fn() -> !);
 

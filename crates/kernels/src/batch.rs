@@ -147,6 +147,11 @@ impl Batch {
         self.stored_values().iter().all(|&value| value == 0.0 || value == 1.0)
     }
 
+    /// Whether the rows are sparse, with values from 0 to 1.
+    pub fn is_shaded(&self) -> bool {
+        matches!(self, Self::Sparse(sparse) if sparse.values.iter().all(|it| (0.0..=1.0).contains(it)))
+    }
+
     /// A copy of the given rows, in the given order.
     pub fn select(&self, rows: impl IntoIterator<Item = usize>) -> Self {
         let mut builder = BatchBuilder::new(self.columns());

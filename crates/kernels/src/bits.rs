@@ -65,6 +65,11 @@ impl BitMatrix {
     }
 
     /// All words, row after row.
+    pub fn words(&self) -> &[u64] {
+        &self.words
+    }
+
+    /// All words, to change.
     pub fn words_mut(&mut self) -> &mut [u64] {
         &mut self.words
     }

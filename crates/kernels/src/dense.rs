@@ -1,4 +1,4 @@
-//! Dense products for backpropagation, whose left factor is read where it lies.
+//! Dense products, whose left factor is read where it lies.
 //!
 //! A general GEMM first packs both factors. With weights on the left and a batch of a hundred on
 //! the right, packing the weights costs a third as much as multiplying them. Here each weight is
@@ -9,7 +9,8 @@ use std::ops::Range;
 use fearless_simd::{dispatch, f32x16, prelude::*};
 
 use crate::Matrix;
-use crate::isa::level;
+use crate::isa::{Cache, level, prefetch};
+use crate::tiled::Panel;
 
 /// The multiple that the columns of a right factor must come in.
 pub const LANES: usize = 16;
@@ -106,6 +107,75 @@ fn add_up<S: Simd>(
         }
     }
     sums
+}
+
+/// A left factor whose entry `(row, at)` is `values[row × steps[0] + at × steps[1]]`.
+#[derive(Clone, Copy)]
+pub(crate) struct Strided<'a> {
+    pub values: &'a [f32],
+    pub steps: [usize; 2],
+    pub depth: usize,
+}
+
+/// Writes the product of each row of `left` with the panel to the start of `stride` values of `out`,
+/// at the row's place.
+pub(crate) fn multiply_panel(
+    left: Strided<'_>,
+    places: &[usize],
+    panel: Panel<'_, f32>,
+    out: &mut [f32],
+    stride: usize,
+) {
+    dispatch!(level(), simd => for (strip, places) in places.chunks(STRIP).enumerate() {
+        let left = Strided { values: &left.values[STRIP * strip * left.steps[0]..], ..left };
+        match places.len() {
+            1 | 2 => multiply_strip::<_, 2, 2>(simd, left, places, panel, out, stride),
+            3 | 4 => multiply_strip::<_, 4, 1>(simd, left, places, panel, out, stride),
+            _ => multiply_strip::<_, STRIP, 1>(simd, left, places, panel, out, stride),
+        }
+    });
+}
+
+/// [`multiply_panel`] for up to `ROWS` rows, in steps of `LINES` vectors.
+#[inline(always)]
+fn multiply_strip<S: Simd, const ROWS: usize, const LINES: usize>(
+    simd: S,
+    Strided { values, steps, depth }: Strided<'_>,
+    places: &[usize],
+    panel: Panel<'_, f32>,
+    out: &mut [f32],
+    stride: usize,
+) {
+    // A short strip repeats its last row.
+    let runs: [_; ROWS] = std::array::from_fn(|row| {
+        &values[row.min(places.len() - 1) * steps[0]..][..=(depth - 1) * steps[1]]
+    });
+    for start in (0..panel.width).step_by(LINES * LANES) {
+        let right = &panel.values[start..][..(depth - 1) * panel.stride + LINES * LANES];
+        let mut sums = [[f32x16::splat(simd, 0.0); LINES]; ROWS];
+        for at in 0..depth {
+            prefetch(right.as_ptr().wrapping_add((at + 8) * panel.stride), Cache::First);
+            #[expect(clippy::needless_range_loop, reason = "it indexes the inner arrays")]
+            for line in 0..LINES {
+                // SAFETY: both factors have just been cut to what the last `at` reads.
+                let lanes = unsafe {
+                    right.get_unchecked(at * panel.stride + line * LANES..).get_unchecked(..LANES)
+                };
+                let lanes = f32x16::from_slice(simd, lanes);
+                for row in 0..ROWS {
+                    // SAFETY: as above.
+                    let factor = unsafe { *runs[row].get_unchecked(at * steps[1]) };
+                    sums[row][line] = lanes.mul_add(factor, sums[row][line]);
+                }
+            }
+        }
+        for (row, sums) in sums.into_iter().enumerate() {
+            let out = &mut out[places[row.min(places.len() - 1)] * stride + start..];
+            for (out, sum) in out.as_chunks_mut().0.iter_mut().zip(sums) {
+                sum.store_array(out);
+            }
+        }
+    }
 }
 
 /// Writes these columns of `matrix` to the start of the rows of `out`, which are `stride` apart.

@@ -1,4 +1,4 @@
-//! The product of any rows and an `f32` matrix: sums of scaled rows, or GEMM for dense ones.
+//! The product of any rows and an `f32` matrix: sums of scaled rows, or a dense product.
 //!
 //! The way is chosen for each row from its own values, so its result is the same to the last bit
 //! whatever its neighbours are and however it is stored.
@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use fearless_simd::{dispatch, f32x16, prelude::*};
 
+use crate::dense::{Strided, multiply_panel};
 use crate::indices::Indices;
 use crate::isa::level;
 use crate::tiled::Panel;
@@ -19,9 +20,9 @@ pub(crate) struct FloatRows {
     plans: Vec<Plan>,
     indices: Indices,
     scales: Vec<f32>,
-    /// The rows that go to GEMM, and their products.
+    /// The values of the dense rows, and their places.
     dense: Vec<f32>,
-    dense_products: Vec<f32>,
+    dense_rows: Vec<usize>,
     marks: Vec<u64>,
 }
 
@@ -41,6 +42,7 @@ impl FloatRows {
         self.indices.clear();
         self.scales.clear();
         self.dense.clear();
+        self.dense_rows.clear();
         self.marks.resize(columns.div_ceil(64), 0);
     }
 
@@ -53,11 +55,12 @@ impl FloatRows {
             Row::Bits(_) => (0, true),
             Row::Sparse(_, values) | Row::Dense(values) => vector::census(values),
         };
-        // GEMM does about two multiplications in the time that a sum of rows does one.
+        // A dense product does about two multiplications in the time that a sum of rows does one.
         if !is_binary && 2 * nonzeros > self.columns {
             let start = self.dense.len();
             self.dense.resize(start + self.columns, 0.0);
             row.write_to(&mut self.dense[start..]);
+            self.dense_rows.push(self.plans.len());
             return self.plans.push(Plan::Dense);
         }
         let first_scale = self.scales.len();
@@ -81,7 +84,7 @@ impl FloatRows {
     }
 
     /// Writes each row's product with the panel to the start of its `stride` values of `out`.
-    pub fn multiply(&mut self, panel: Panel<'_, f32>, out: &mut [f32], stride: usize) {
+    pub fn multiply(&self, panel: Panel<'_, f32>, out: &mut [f32], stride: usize) {
         for start in (0..panel.width).step_by(64) {
             let part = Panel { values: &panel.values[start..], ..panel };
             let out = &mut out[start..];
@@ -90,13 +93,8 @@ impl FloatRows {
                 _ => self.add_rows::<_, 4>(simd, part, out, stride),
             });
         }
-        if !self.dense.is_empty() {
-            self.multiply_dense(panel);
-            let rows = (0..self.plans.len()).filter(|&row| matches!(self.plans[row], Plan::Dense));
-            for (row, product) in rows.zip(self.dense_products.chunks(panel.width)) {
-                out[row * stride..][..panel.width].copy_from_slice(product);
-            }
-        }
+        let left = Strided { values: &self.dense, steps: [self.columns, 1], depth: self.columns };
+        multiply_panel(left, &self.dense_rows, panel, out, stride);
     }
 
     #[inline(always)]
@@ -135,23 +133,6 @@ impl FloatRows {
             for line in 0..LINES {
                 sums[line].store_array(&mut out[line]);
             }
-        }
-    }
-
-    fn multiply_dense(&mut self, panel: Panel<'_, f32>) {
-        let (rows, depth, width) = (self.dense.len() / self.columns, self.columns, panel.width);
-        assert!(panel.values.len() >= (depth - 1) * panel.stride + width);
-        self.dense_products.resize(rows * width, 0.0);
-        // SAFETY: the factors hold `rows × depth` and (as asserted) `depth × width` values at these
-        // strides, and the product was just given `rows × width`.
-        unsafe {
-            #[rustfmt::skip]
-            matrixmultiply::sgemm(
-                rows, depth, width,
-                1.0, self.dense.as_ptr(), depth as isize, 1,
-                panel.values.as_ptr(), panel.stride as isize, 1,
-                0.0, self.dense_products.as_mut_ptr(), width as isize, 1,
-            );
         }
     }
 }

@@ -57,10 +57,6 @@ impl Indices {
         self.commit(positions.len())
     }
 
-    pub fn len(&self) -> usize {
-        self.used
-    }
-
     /// Appends the positions of the set bits.
     #[inline(always)]
     pub fn push_ones<S: Simd>(
@@ -69,60 +65,41 @@ impl Indices {
         words: impl ExactSizeIterator<Item = u64> + Clone,
     ) -> Range<usize> {
         let count = count_ones(words.clone());
-        write_positions::<_, 0>(simd, words, count, 0, self.reserve(count + 8));
+        write_positions(simd, words, count, self.reserve(count + 8));
         self.commit(count)
-    }
-
-    /// Appends one more than each position, shifted left by `BITS`, and then zeros up to `len`.
-    #[inline(always)]
-    pub fn push_offsets<S: Simd, const BITS: u32>(
-        &mut self,
-        simd: S,
-        words: impl ExactSizeIterator<Item = u64>,
-        len: usize,
-    ) -> Range<usize> {
-        let out = self.reserve(len + 8);
-        let found = write_positions::<_, BITS>(simd, words, len, 1, out);
-        for at in (found..len).step_by(8) {
-            out[at..at + 8].fill(0);
-        }
-        self.commit(len)
     }
 }
 
-/// Writes `(first + position) << BITS` for each of about `count` set bits, and returns their number.
-/// Up to eight entries after them are spoiled.
+/// Writes the positions of the `count` set bits. Up to eight entries after them are spoiled.
 #[inline(always)]
-fn write_positions<S: Simd, const BITS: u32>(
+fn write_positions<S: Simd>(
     simd: S,
     words: impl ExactSizeIterator<Item = u64>,
     count: usize,
-    first: u32,
     out: &mut [u32],
-) -> usize {
+) {
     let mut found = 0;
     if 2 * count < words.len() {
         for (index, mut word) in words.enumerate() {
             while word != 0 {
-                out[found] = (first + 64 * index as u32 + word.trailing_zeros()) << BITS;
+                out[found] = 64 * index as u32 + word.trailing_zeros();
                 word &= word - 1;
                 found += 1;
             }
         }
-        return found;
+        return;
     }
     // A loop over bits mispredicts once a word. This writes eight entries for every byte instead,
     // and lets the next byte overwrite the unused ones.
-    let mut base = u32x8::splat(simd, first);
+    let mut base = u32x8::splat(simd, 0);
     for word in words {
         for byte in word.to_le_bytes() {
             let positions = u32x8::load_array_ref(simd, &POSITIONS[usize::from(byte)]);
-            ((positions + base) << BITS).store_slice(&mut out[found..found + 8]);
+            (positions + base).store_slice(&mut out[found..found + 8]);
             found += byte.count_ones() as usize;
             base += 8;
         }
     }
-    found
 }
 
 #[inline(always)]

@@ -37,13 +37,22 @@ pub fn instruction_set() -> &'static str {
     CHOSEN.0
 }
 
-/// Asks for a line of memory that will soon be read.
+/// A level of the cache.
+pub(crate) enum Cache {
+    First,
+    Second,
+}
+
+/// Asks for a line of memory that will soon be read. Any address will do.
 #[inline(always)]
-pub(crate) fn prefetch<T>(_line: &T) {
+pub(crate) fn prefetch<T>(_line: *const T, _cache: Cache) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: a prefetch has no effect but on the cache, and every x86-64 processor has it.
     unsafe {
-        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-        _mm_prefetch::<_MM_HINT_T1>(std::ptr::from_ref(_line).cast());
+        use std::arch::x86_64::{_MM_HINT_T0, _MM_HINT_T1, _mm_prefetch};
+        match _cache {
+            Cache::First => _mm_prefetch::<_MM_HINT_T0>(_line.cast()),
+            Cache::Second => _mm_prefetch::<_MM_HINT_T1>(_line.cast()),
+        }
     }
 }

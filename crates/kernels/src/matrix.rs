@@ -1,5 +1,7 @@
 //! A plain row-major matrix.
 
+use crate::allocator::prefer_huge_pages;
+
 /// A row-major matrix of `f32`.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Matrix {
@@ -11,7 +13,9 @@ pub struct Matrix {
 impl Matrix {
     /// A matrix of zeros.
     pub fn zeros(rows: usize, columns: usize) -> Self {
-        Self::new(rows, columns, vec![0.0; rows * columns])
+        let mut values = vec![0.0; rows * columns];
+        prefer_huge_pages(&mut values);
+        Self::new(rows, columns, values)
     }
 
     /// Wraps `rows × columns` values, row after row.

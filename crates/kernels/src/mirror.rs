@@ -1,6 +1,6 @@
 //! Rounds and transposes one block of the weights, while it is still in the cache.
 
-use fearless_simd::{dispatch, f32x16, i16x8, i16x16, i16x32, i32x16, prelude::*};
+use fearless_simd::{dispatch, f32x8, f32x16, i16x8, i16x16, i16x32, i32x16, prelude::*};
 
 use crate::isa::level;
 use crate::strips::Line;
@@ -85,8 +85,7 @@ pub(crate) fn copy_square(
                 for (row, lanes) in part.iter_mut().enumerate() {
                     *lanes = i16x8::load_array_ref(simd, &forward[8 * down + row].as_chunks().0[across]);
                 }
-                // Three perfect shuffles rotate an element's six address bits by three places.
-                for (column, lanes) in shuffle(shuffle(shuffle(part))).into_iter().enumerate() {
+                for (column, lanes) in transpose(part).into_iter().enumerate() {
                     lanes.store_array(&mut backward[8 * across + column].as_chunks_mut().0[down]);
                 }
             }
@@ -95,8 +94,15 @@ pub(crate) fn copy_square(
     });
 }
 
+/// Transposes eight vectors of eight lanes.
 #[inline(always)]
-fn shuffle<S: Simd>(rows: [i16x8<S>; 8]) -> [i16x8<S>; 8] {
+pub(crate) fn transpose<S: Simd, V: SimdBase<S>>(rows: [V; 8]) -> [V; 8] {
+    // Three perfect shuffles rotate an element's six address bits by three places.
+    shuffle(shuffle(shuffle(rows)))
+}
+
+#[inline(always)]
+fn shuffle<S: Simd, V: SimdBase<S>>(rows: [V; 8]) -> [V; 8] {
     let mut shuffled = rows;
     for row in 0..4 {
         (shuffled[2 * row], shuffled[2 * row + 1]) = rows[row].interleave(rows[row + 4]);
@@ -107,9 +113,15 @@ fn shuffle<S: Simd>(rows: [i16x8<S>; 8]) -> [i16x8<S>; 8] {
 /// Writes the columns of a block of [`BAND`] rows as the rows of `target` from `first` on.
 pub(crate) fn transpose_floats(block: &[f32], first: usize, target: &mut ColumnBand<'_, f32>) {
     let width = block.len() / BAND;
-    for column in 0..width {
-        for (row, out) in target.row(first + column).iter_mut().enumerate() {
-            *out = block[row * width + column];
+    dispatch!(level(), simd => for first_column in (0..width).step_by(8) {
+        for down in 0..BAND / 8 {
+            let mut part = [f32x8::splat(simd, 0.0); 8];
+            for (row, lanes) in part.iter_mut().enumerate() {
+                *lanes = f32x8::from_slice(simd, &block[(8 * down + row) * width + first_column..][..8]);
+            }
+            for (column, lanes) in transpose(part).into_iter().enumerate() {
+                lanes.store_array(&mut target.row(first + first_column + column).as_chunks_mut().0[down]);
+            }
         }
-    }
+    });
 }

@@ -1,21 +1,15 @@
-//! `⟨v hᵀ⟩` of the data minus that of the model, a block at a time.
+//! The hidden means of a batch and of the chains, as the right factor of the gradient.
 //!
-//! Row `i` of it is the sum of the weighted hidden means of the rows in which unit `i` is on: the
-//! same kind of product as a half step, with the batch transposed. For binary rows the means are
-//! held in 16 bits and rounded at random, so the result is unbiased however small a mean is.
-
-use std::ops::Range;
+//! Where the visible values allow, the means are held in 16 bits and rounded at random, so that the
+//! gradient is unbiased however small a mean is.
 
 use fearless_simd::{dispatch, f32x16, prelude::*};
 
 use crate::aligned::Aligned;
-use crate::bits::transpose_halves;
-use crate::fixed_product::FixedRows;
-use crate::float_product::FloatRows;
 use crate::isa::level;
 use crate::random::Uniforms;
-use crate::tiled::{BAND, Panel, TILE, padded};
-use crate::{BitMatrix, Row, Stream, mirror, vector};
+use crate::tiled::{BAND, padded};
+use crate::{Stream, mirror, vector};
 
 /// With more rows a mean gets under 31 levels, and rounding would add noticeable noise.
 const MOST_FIXED_ROWS: usize = 1024;
@@ -32,20 +26,21 @@ pub enum Phase {
 /// The hidden means of both phases, each divided by its number of rows, the model's negated.
 #[derive(Debug, Default)]
 pub struct Moments {
-    rows: [usize; 2],
+    pub(crate) rows: [usize; 2],
     /// What the rows of each phase are divided by.
-    divisors: [f32; 2],
+    pub(crate) divisors: [f32; 2],
     units: usize,
-    stride: usize,
+    pub(crate) stride: usize,
     /// What a total of 1 is stored as, if the means are in `fixed`.
-    scale: Option<f32>,
-    fixed: Aligned<i16>,
-    float: Aligned<f32>,
+    pub(crate) scale: Option<f32>,
+    pub(crate) fixed: Aligned<i16>,
+    pub(crate) float: Aligned<f32>,
 }
 
 impl Moments {
     /// Makes room for the means of this many rows of data and of the model, and returns a writer
-    /// for each. They are these `fractions` of all rows. Fixed point may be allowed only if the visible rows are [`Row::Bits`].
+    /// for each. They are these `fractions` of all rows. Fixed point may be allowed only if each
+    /// visible row is bits, or sparse with values from 0 to 1.
     pub fn start(
         &mut self,
         rows: [usize; 2],
@@ -153,188 +148,6 @@ impl MeansWriter<'_> {
             Target::Float(rows) => {
                 rows[span].iter_mut().zip(means).for_each(|(out, mean)| *out = mean * weight);
             }
-        }
-    }
-}
-
-/// A row-major block of [`BAND`] rows.
-#[derive(Clone, Copy, Debug)]
-pub enum Block<'a> {
-    /// Multiples of a step.
-    Fixed(&'a [i16], f32),
-    /// The values themselves.
-    Float(&'a [f32]),
-}
-
-impl Block<'_> {
-    /// Copies the values out.
-    pub fn write_to(self, out: &mut [f32]) {
-        match self {
-            Self::Fixed(sums, step) => dispatch!(level(), _ => {
-                out.iter_mut().zip(sums).for_each(|(out, &sum)| *out = step * f32::from(sum));
-            }),
-            Self::Float(values) => out.copy_from_slice(values),
-        }
-    }
-}
-
-/// The moments of one band of visible units: a thread's scratch memory.
-#[derive(Debug, Default)]
-#[repr(align(128))] // Threads write to neighbouring elements.
-pub struct BandMoments {
-    /// The band's columns of the visible rows, transposed.
-    bits: BitMatrix,
-    values: Vec<f32>,
-    /// For sparse rows, the rows that `values` are from.
-    sources: Vec<u32>,
-    fixed_rows: FixedRows,
-    float_rows: FloatRows,
-    fixed: Aligned<i16>,
-    float: Aligned<f32>,
-}
-
-impl BandMoments {
-    /// Turns to a band, and returns its units' means in the data and in the model. `visible` has
-    /// the rows of both phases, in the order of their hidden means.
-    pub fn select(
-        &mut self,
-        moments: &Moments,
-        visible: &[Row<'_>],
-        band: usize,
-    ) -> [[f32; BAND]; 2] {
-        let [data, model] = moments.rows;
-        assert_eq!(visible.len(), data + model);
-        let mut totals = [[0.0; BAND]; 2];
-        self.float_rows.reset(visible.len());
-        if self.transpose_bits(visible, band) {
-            dispatch!(level(), _ => count_phases(&self.bits, data, &mut totals));
-            if moments.scale.is_some() {
-                self.fixed_rows.select(&self.bits);
-            } else {
-                (0..BAND).for_each(|unit| self.float_rows.push(Row::Bits(self.bits.row(unit))));
-            }
-        } else if !visible.iter().any(|row| matches!(row, Row::Dense(_))) {
-            assert!(moments.scale.is_none(), "fixed point needs bits");
-            self.transpose_entries(visible, data, band, &mut totals);
-        } else {
-            assert!(moments.scale.is_none(), "fixed point needs bits");
-            self.values.clear();
-            self.values.resize(BAND * visible.len(), 0.0);
-            for (index, &row) in visible.iter().enumerate() {
-                within_band(row, band, |unit, value| {
-                    self.values[unit * visible.len() + index] = value;
-                    totals[usize::from(index >= data)][unit] += value;
-                });
-            }
-            self.values.chunks(visible.len()).for_each(|row| self.float_rows.push(Row::Dense(row)));
-        }
-        [0, 1].map(|phase| totals[phase].map(|total| total / moments.divisors[phase]))
-    }
-
-    /// The mean squares of the selected band's units in the data and in the model, one of which
-    /// must be dense.
-    pub fn mean_squares(&self, moments: &Moments) -> [[f32; BAND]; 2] {
-        let mut means = [[0.0; BAND]; 2];
-        for (unit, values) in self.values.chunks(moments.rows[0] + moments.rows[1]).enumerate() {
-            let phases: [&[f32]; 2] = values.split_at(moments.rows[0]).into();
-            for ((means, values), divisor) in means.iter_mut().zip(phases).zip(moments.divisors) {
-                means[unit] = vector::dot(values, values) as f32 / divisor;
-            }
-        }
-        means
-    }
-
-    /// Lists each unit's entries, which spares sparse rows all work on their zeros.
-    fn transpose_entries(
-        &mut self,
-        visible: &[Row<'_>],
-        split: usize,
-        band: usize,
-        totals: &mut [[f32; BAND]; 2],
-    ) {
-        let (rows, mut lens) = (visible.len(), [0; BAND]);
-        self.values.resize(BAND * rows, 0.0);
-        self.sources.resize(BAND * rows, 0);
-        for (index, &row) in visible.iter().enumerate() {
-            within_band(row, band, |unit, value| {
-                let at = unit * rows + lens[unit];
-                (self.sources[at], self.values[at]) = (index as u32, value);
-                lens[unit] += 1;
-                totals[usize::from(index >= split)][unit] += value;
-            });
-        }
-        for (unit, len) in lens.into_iter().enumerate() {
-            let span = unit * rows..unit * rows + len;
-            self.float_rows.push_entries(&self.sources[span.clone()], &self.values[span]);
-        }
-    }
-
-    /// Fills `bits`, unless some row is not bits.
-    fn transpose_bits(&mut self, visible: &[Row<'_>], band: usize) -> bool {
-        self.bits.reset(BAND, visible.len());
-        dispatch!(level(), _ => {
-            for (word, rows) in visible.chunks(64).enumerate() {
-                let mut squares = [0; BAND];
-                for (index, row) in rows.iter().enumerate() {
-                    let Row::Bits(words) = row else { return false };
-                    let half = words[band / 2] >> (band % 2 * 32) & 0xffff_ffff;
-                    squares[index % 32] |= half << (index / 32 * 32);
-                }
-                transpose_halves(&mut squares);
-                for (unit, bits) in squares.into_iter().enumerate() {
-                    self.bits.row_mut(unit)[word] = bits;
-                }
-            }
-            true
-        })
-    }
-
-    /// The selected band's moments with the hidden units of one tile.
-    pub fn block(&mut self, moments: &Moments, tile: Range<usize>) -> Block<'_> {
-        let (stride, width) = (moments.stride, tile.len());
-        if let Some(scale) = moments.scale {
-            self.fixed.grow(BAND * TILE);
-            let panel = Panel { values: &moments.fixed[tile.start..], stride, width };
-            self.fixed_rows.multiply(panel, &mut self.fixed);
-            Block::Fixed(&self.fixed[..BAND * width], 1.0 / scale)
-        } else {
-            self.float.grow(BAND * TILE);
-            let panel = Panel { values: &moments.float[tile.start..], stride, width };
-            self.float_rows.multiply(panel, &mut self.float, width);
-            Block::Float(&self.float[..BAND * width])
-        }
-    }
-}
-
-/// Counts each row's bits before column `split`, and from there on.
-#[inline(always)]
-fn count_phases(bits: &BitMatrix, split: usize, totals: &mut [[f32; BAND]; 2]) {
-    for (unit, words) in bits.iter().enumerate() {
-        let (mut before, mut all) = (0, 0);
-        for (index, word) in words.iter().enumerate() {
-            let later = u64::MAX.unbounded_shl(split.saturating_sub(64 * index) as u32);
-            before += (word & !later).count_ones();
-            all += word.count_ones();
-        }
-        (totals[0][unit], totals[1][unit]) = (before as f32, (all - before) as f32);
-    }
-}
-
-/// Calls `visit(place in the band, value)` for at least each value other than 0.
-fn within_band(row: Row<'_>, band: usize, mut visit: impl FnMut(usize, f32)) {
-    let first = band * BAND;
-    match row {
-        Row::Bits(words) => {
-            Row::Bits(&[words[band / 2] >> (band % 2 * 32) & 0xffff_ffff]).for_each_nonzero(visit);
-        }
-        Row::Sparse(columns, values) => {
-            let start = columns.partition_point(|&column| (column as usize) < first);
-            (columns[start..].iter().map(|&column| column as usize - first).zip(&values[start..]))
-                .take_while(|(unit, _)| *unit < BAND)
-                .for_each(|(unit, &value)| visit(unit, value));
-        }
-        Row::Dense(values) => {
-            values[first..].iter().take(BAND).enumerate().for_each(|(unit, &v)| visit(unit, v));
         }
     }
 }

@@ -2,12 +2,15 @@
 //!
 //! Nothing has state, so a draw does not depend on which thread makes it, or in what order.
 
-use fearless_simd::{f32x16, prelude::*, u32x16};
+use fearless_simd::{f32x8, f32x16, prelude::*, u32x16};
 
 const GOLDEN_64: u64 = 0x9e37_79b9_7f4a_7c15;
 const GOLDEN_32: u32 = 0x9e37_79b9;
 /// Multipliers of a 32-bit hash with low avalanche bias (C. Wellons's hash prospector).
 const MIXERS: [u32; 2] = [0x21f0_aaad, 0x735a_2d97];
+/// The multiplier of a good congruential generator (Steele and Vigna 2021). A number and its next few
+/// multiples by this are a random one of 2³² points, which fill a cube more evenly than random ones.
+pub(crate) const LATTICE: u32 = 0x93d7_65dd;
 /// Subtracting this from a float in [1, 2) gives the midpoints of 2²³ equal parts of (0, 1).
 const ALMOST_ONE: f32 = 1.0 - f32::EPSILON / 2.0;
 
@@ -47,10 +50,15 @@ impl Stream {
     /// The number at `position`, uniform and strictly between 0 and 1.
     #[inline]
     pub fn uniform(self, position: usize) -> f32 {
+        f32::from_bits(self.bits(position) >> 9 | 1f32.to_bits()) - ALMOST_ONE
+    }
+
+    /// The 32 random bits that it is made from.
+    #[inline]
+    pub fn bits(self, position: usize) -> u32 {
         let mut bits = (position as u32).wrapping_mul(GOLDEN_32).wrapping_add(self.0 as u32);
         bits = (bits ^ bits >> 16).wrapping_mul(MIXERS[0]);
-        bits = (bits ^ bits >> 15).wrapping_add((self.0 >> 32) as u32).wrapping_mul(MIXERS[1]);
-        f32::from_bits(bits >> 9 | 1f32.to_bits()) - ALMOST_ONE
+        (bits ^ bits >> 15).wrapping_add((self.0 >> 32) as u32).wrapping_mul(MIXERS[1])
     }
 
     /// The standard normal number at `position`, by the Box–Muller transform.
@@ -90,10 +98,27 @@ impl<S: Simd> Uniforms<S> {
 
     #[inline(always)]
     pub fn next(&mut self) -> f32x16<S> {
-        let mut bits = self.counters;
-        self.counters = bits + GOLDEN_32.wrapping_mul(16);
-        bits = (bits ^ (bits >> 16)) * MIXERS[0];
-        bits = ((bits ^ (bits >> 15)) + self.key) * MIXERS[1];
-        ((bits >> 9) | 1f32.to_bits()).bitcast::<f32x16<S>>() - ALMOST_ONE
+        to_uniform(self.next_bits(16))
     }
+
+    /// Eight numbers, and those times [`LATTICE`] modulo 1.
+    #[inline(always)]
+    pub fn next_pairs(&mut self) -> [f32x8<S>; 2] {
+        let bits = self.next_bits(8).split().0;
+        to_uniform(bits.combine(bits * LATTICE)).split().into()
+    }
+
+    /// Sixteen numbers times 2³², after which it moves on by so many positions.
+    #[inline(always)]
+    pub fn next_bits(&mut self, positions: u32) -> u32x16<S> {
+        let mut bits = self.counters;
+        self.counters = bits + GOLDEN_32.wrapping_mul(positions);
+        bits = (bits ^ (bits >> 16)) * MIXERS[0];
+        ((bits ^ (bits >> 15)) + self.key) * MIXERS[1]
+    }
+}
+
+#[inline(always)]
+fn to_uniform<S: Simd>(bits: u32x16<S>) -> f32x16<S> {
+    ((bits >> 9) | 1f32.to_bits()).bitcast::<f32x16<S>>() - ALMOST_ONE
 }

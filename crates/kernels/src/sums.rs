@@ -2,7 +2,9 @@
 
 use crate::aligned::Aligned;
 use crate::float_product::FloatRows;
-use crate::strips::Selections;
+use crate::selections::Selections;
+use crate::shaded_product::ShadedRows;
+use crate::strips::Strips;
 use crate::tiled::{BAND, padded, tiles};
 use crate::{Batch, BitMatrix, Factor, Row, Tiled, Weights, vector};
 
@@ -14,6 +16,7 @@ pub struct Sums {
     fixed_from: Option<(f32, u64)>,
     fixed: Aligned<i16>,
     selections: Selections,
+    shaded_rows: ShadedRows,
     /// The states that `fixed` is the product of.
     summed: BitMatrix,
     float: Aligned<f32>,
@@ -37,7 +40,6 @@ impl Sums {
             Factor::Fixed { matrix, step, version } => (matrix, step, version),
             Factor::Float(matrix) => return self.multiply(states.iter().map(Row::Bits), matrix),
         };
-        self.lengths.clear();
         let (rows, columns) = matrix.shape();
         assert_eq!(states.columns(), rows);
         let is_current = self.fixed_from == Some((step, version))
@@ -45,11 +47,41 @@ impl Sums {
         self.selections.select(states, is_current.then_some(&self.summed));
         self.summed.reset(0, states.columns());
         self.summed.append(states);
-        self.fixed_from = Some((step, version));
+        self.start_fixed(states.rows(), columns, (step, version));
+        self.selections.multiply(matrix, self.fixed.as_chunks_mut().0, self.stride / BAND);
+    }
+
+    /// Multiplies sparse rows of values from 0 to 1.
+    pub fn multiply_shades<'a>(
+        &mut self,
+        rows: impl Iterator<Item = Row<'a>>,
+        weights: Factor<'_>,
+    ) {
+        let (matrix, step, version) = match weights {
+            Factor::Fixed { matrix, step, version } => (matrix, step, version),
+            Factor::Float(matrix) => return self.multiply(rows, matrix),
+        };
+        self.shaded_rows.clear();
+        for row in rows {
+            let Row::Sparse(columns, values) = row else { panic!("the rows are not sparse") };
+            let lines = columns.iter().map(|&column| Strips::line_of(column as usize));
+            self.shaded_rows.push(lines.zip(values.iter().copied()));
+        }
+        self.summed.reset(0, 0);
+        self.start_fixed(self.shaded_rows.rows(), matrix.shape().1, (step, version));
+        self.fixed.fill(0);
+        for (strip, lines) in matrix.strips().enumerate() {
+            let out = &mut self.fixed.as_chunks_mut().0[strip..];
+            self.shaded_rows.add_to::<1>(lines, out, self.stride / BAND);
+        }
+    }
+
+    fn start_fixed(&mut self, rows: usize, columns: usize, from: (f32, u64)) {
+        self.lengths.clear();
+        self.fixed_from = Some(from);
         // An odd number of cache lines spreads a strip's sums over all sets of the cache.
         self.stride = ((padded(columns) / BAND) | 1) * BAND;
-        self.fixed.grow(states.rows() * self.stride);
-        self.selections.multiply(matrix, self.fixed.as_chunks_mut().0, self.stride / BAND);
+        self.fixed.grow(rows.max(1) * self.stride);
     }
 
     /// Multiplies rows of any kind, in `f32`.

@@ -9,7 +9,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::mirror::{self, Reach, Square};
-use crate::strips::{Line, Strips};
+use crate::strips::Strips;
 use crate::tiled::{BAND, ColumnBand, RowBand, TILE, padded, tiles};
 use crate::{Pool, Tiled};
 
@@ -177,15 +177,15 @@ impl Copies {
     fn bands(&mut self, columns: usize) -> Vec<BandCopies<'_>> {
         match self {
             Self::Fixed { forward, backward, step, reach } => {
-                let mut strips = Vec::from_iter(forward.strips_mut().map(squares));
+                let mut strips = Vec::from_iter(forward.squares_mut());
                 let band = |(backward, reach)| {
-                    let pairs = strips.iter_mut().flat_map(Iterator::next).zip(squares(backward));
+                    let pairs = strips.iter_mut().flat_map(Iterator::next).zip(backward);
                     let mut all = Vec::with_capacity(padded(columns) / BAND);
                     all.extend(pairs.map(|(forward, backward)| Square { forward, backward }));
                     BandCopies::Fixed(all, *step, reach)
                 };
                 backward
-                    .strips_mut()
+                    .squares_mut()
                     .zip(reach.chunks_mut(1 + padded(columns) / BAND))
                     .map(band)
                     .collect()
@@ -193,10 +193,6 @@ impl Copies {
             Self::Float { backward } => backward.column_bands().map(BandCopies::Float).collect(),
         }
     }
-}
-
-fn squares(strip: &mut [Line]) -> std::slice::IterMut<'_, [Line; BAND]> {
-    strip.as_chunks_mut().0.iter_mut()
 }
 
 fn all_inputs_fit(reach: &[Reach], columns: usize) -> bool {

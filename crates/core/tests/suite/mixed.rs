@@ -91,7 +91,7 @@ fn annealing_and_tracking_find_log_z_on_any_path() {
             (exact(&brute.rbm()), &mut engine(&brute), Annealing { chains: 400, steps: 1000 });
         let paths = paths(&brute, blocks);
         for path in &paths {
-            for run in [run, Annealing { chains: 20_000, steps: 12 }] {
+            for run in [run, Annealing { chains: 20_000, steps: 30 }] {
                 let forward = annealed_log_z(engine, path, run, Stream::new(1), quiet).unwrap().log;
                 assert!(forward.stderr < 0.05);
                 assert_near(forward.value, truth, 5.0 * forward.stderr);

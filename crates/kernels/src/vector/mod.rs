@@ -2,16 +2,19 @@
 //!
 //! They work sixteen lanes at a time on every instruction set, so sums are taken in one order.
 
+mod bernoulli;
+mod categorical;
 mod multinomial;
 mod normal;
 mod softmax;
 
+pub use bernoulli::draw_bits;
+pub use categorical::draw_categories;
 use fearless_simd::{dispatch, f32x16, i16x16, i32x16, mask32x16, prelude::*};
 pub use multinomial::Multinomial;
 pub use normal::draw_normals;
-pub use softmax::{draw_categories, log_sum_exp, softmax, softmax_groups};
+pub use softmax::{log_sum_exp, softmax, softmax_groups};
 
-use crate::bits::write_bits;
 use crate::indices::count_ones;
 use crate::isa::level;
 use crate::random::Uniforms;
@@ -22,8 +25,12 @@ const SATURATION: f32 = 60.0;
 /// Adding 1.5 × 2²³ rounds a float to a whole number, and leaves that in the low bits.
 pub(crate) const ROUNDER: f32 = 12_582_912.0;
 
-/// The units that are drawn in one go.
-const RUN: usize = 256;
+/// A polynomial for `2ᶠ` with `|f| ≤ ½`, whose relative error is 1e-7 before rounding.
+#[expect(clippy::approx_constant, reason = "the fitted slope is near ln 2, but is not ln 2")]
+const POWER: [f32; 6] =
+    [1.326_472_7e-3, 9.671_513e-3, 5.550_733_7e-2, 0.240_222_42, 0.693_147, 1.0];
+/// One for draws. Its error of 7.5e-5 moves no probability by as much as 4e-5.
+const ROUGH_POWER: [f32; 4] = [5.517_177e-2, 0.242_611_57, 0.693_261, 0.999_928_06];
 
 /// A type that sums are kept in.
 pub(crate) trait Summand: Copy + Default {
@@ -50,23 +57,36 @@ impl Summand for i16 {
 #[inline(always)]
 fn load_rest<S: Simd>(simd: S, rest: &[f32], filler: f32) -> f32x16<S> {
     let mut lanes = [filler; 16];
-    lanes[..rest.len()].copy_from_slice(rest);
+    // Written so, it becomes a masked load.
+    for (at, lane) in lanes.iter_mut().enumerate() {
+        if let Some(&value) = rest.get(at) {
+            *lane = value;
+        }
+    }
     f32x16::load_array(simd, lanes)
 }
 
-/// `e⁻ˣ` for `|x| ≤ SATURATION`, as `2ⁿ` times a polynomial for `2ᶠ` with `|f| ≤ ½`.
+/// `e⁻ˣ` for `|x| ≤ SATURATION`.
 #[inline(always)]
 fn exp_of_negated<S: Simd>(x: f32x16<S>) -> f32x16<S> {
-    // Minimax for the relative error, which is 1e-7 before rounding.
-    #[expect(clippy::approx_constant, reason = "the fitted slope is near ln 2, but is not ln 2")]
-    const POLYNOMIAL: [f32; 5] = [9.671_513e-3, 5.550_733_7e-2, 0.240_222_42, 0.693_147, 1.0];
-    let rounded = x.mul_add(-std::f32::consts::LOG2_E, ROUNDER);
-    let fraction = x.mul_add(-std::f32::consts::LOG2_E, ROUNDER - rounded);
-    let mut power = f32x16::splat(x.simd, 1.326_472_7e-3);
-    for coefficient in POLYNOMIAL {
-        power = power.mul_add(fraction, coefficient);
-    }
+    exp_by(x, -std::f32::consts::LOG2_E, &POWER)
+}
+
+/// 2 to the power of `x × scale`, as `2ⁿ` times a polynomial for the rest.
+#[inline(always)]
+fn exp_by<S: Simd>(x: f32x16<S>, scale: f32, polynomial: &[f32]) -> f32x16<S> {
+    let rounded = x.mul_add(scale, ROUNDER);
+    let power = horner(polynomial, x.mul_add(scale, ROUNDER - rounded));
     (power.bitcast::<i32x16<S>>() + (rounded.bitcast::<i32x16<S>>() << 23)).bitcast()
+}
+
+#[inline(always)]
+fn horner<S: Simd>(coefficients: &[f32], x: f32x16<S>) -> f32x16<S> {
+    let mut sum = f32x16::splat(x.simd, coefficients[0]);
+    for &coefficient in &coefficients[1..] {
+        sum = sum.mul_add(x, coefficient);
+    }
+    sum
 }
 
 /// `1 / σ(x)`.
@@ -85,33 +105,6 @@ pub fn sigmoid(values: &mut [f32]) {
         if !rest.is_empty() {
             let means = 1.0 / inverse_sigmoid(load_rest(simd, rest, 0.0));
             rest.copy_from_slice(&means.as_slice()[..rest.len()]);
-        }
-    });
-}
-
-/// Sets bit `first + i` with probability `σ(inputs[i])`, by the stream's number at that position.
-pub fn draw_bits(inputs: &[f32], first: usize, stream: Stream, words: &mut [u64]) {
-    dispatch!(level(), simd => {
-        let mut uniforms = Uniforms::new(simd, stream, first);
-        let mut inverses = [[0.0; 16]; RUN / 16];
-        for (run, first) in inputs.chunks(RUN).zip((first..).step_by(RUN)) {
-            // In one loop the chain of dependent steps would be longer than a processor looks ahead.
-            let (chunks, rest) = run.as_chunks::<16>();
-            for (out, chunk) in inverses.iter_mut().zip(chunks) {
-                inverse_sigmoid(f32::load(simd, chunk)).store_array(out);
-            }
-            if !rest.is_empty() {
-                inverse_sigmoid(load_rest(simd, rest, 0.0)).store_array(&mut inverses[chunks.len()]);
-            }
-            for (index, word) in inverses[..run.len().div_ceil(16)].chunks(4).enumerate() {
-                let mut bits = 0;
-                for (part, inverses) in word.iter().enumerate() {
-                    // `u < σ(x)`, rearranged to need no division.
-                    let (low, high) = (uniforms.next() * f32::load(simd, inverses)).split();
-                    bits |= (low.simd_lt(1.0).to_bitmask() | high.simd_lt(1.0).to_bitmask() << 8) << (16 * part);
-                }
-                write_bits(words, first + 64 * index, (run.len() - 64 * index).min(64), bits);
-            }
         }
     });
 }

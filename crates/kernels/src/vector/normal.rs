@@ -1,8 +1,10 @@
 //! Normal draws, by the inverse of the error function: one uniform number gives one draw.
 
+use std::f32::consts::SQRT_2;
+
 use fearless_simd::{dispatch, f32x16, i32x16, prelude::*};
 
-use super::{Summand, load_rest};
+use super::{Summand, horner, load_rest};
 use crate::Stream;
 use crate::isa::level;
 use crate::random::Uniforms;
@@ -17,40 +19,45 @@ const POLYNOMIALS: [[f32; 9]; 2] = [
      -7.622_461_3e-3, 9.438_870_5e-3, 1.001_674, 2.832_976_8],
 ];
 
+/// The vectors that are drawn in one go.
+const RUN: usize = 12;
+
 /// `out[i] = means[i] + Φ⁻¹(u)`, with the stream's number `u` at position `first + i`.
 pub fn draw_normals(means: &[f32], first: usize, stream: Stream, out: &mut [f32]) {
     assert_eq!(means.len(), out.len());
     dispatch!(level(), simd => {
         let mut uniforms = Uniforms::new(simd, stream, first);
-        let ((chunks, rest), (outs, out_rest)) = (means.as_chunks(), out.as_chunks_mut::<16>());
-        for (out, means) in outs.iter_mut().zip(chunks) {
-            (f32::load(simd, means) + quantile(uniforms.next())).store_array(out);
-        }
-        if !rest.is_empty() {
-            let draws = load_rest(simd, rest, 0.0) + quantile(uniforms.next());
-            out_rest.copy_from_slice(&draws.as_slice()[..rest.len()]);
+        for (means, out) in means.chunks(16 * RUN).zip(out.chunks_mut(16 * RUN)) {
+            // In one loop the chain of dependent steps would be longer than a processor looks ahead.
+            let mut parts = [[f32x16::splat(simd, 0.0); 2]; RUN];
+            let parts = &mut parts[..means.len().div_ceil(16)];
+            for [centered, spread] in parts.iter_mut() {
+                let u = uniforms.next();
+                (*centered, *spread) = ((u - 0.5) * (2.0 * SQRT_2), u * (1.0 - u) * 4.0);
+            }
+            for [_, spread] in parts.iter_mut() {
+                *spread = log(*spread);
+            }
+            let ((chunks, rest), (outs, out_rest)) = (means.as_chunks(), out.as_chunks_mut::<16>());
+            for ((out, means), [centered, log]) in outs.iter_mut().zip(chunks).zip(&*parts) {
+                ratio(-*log).mul_add(*centered, f32::load(simd, means)).store_array(out);
+            }
+            if let Some([centered, log]) = parts.get(chunks.len()) {
+                let draws = ratio(-*log).mul_add(*centered, load_rest(simd, rest, 0.0));
+                out_rest.copy_from_slice(&draws.as_slice()[..rest.len()]);
+            }
         }
     });
 }
 
 #[inline(always)]
-fn quantile<S: Simd>(u: f32x16<S>) -> f32x16<S> {
-    let w = -log(u * (1.0 - u) * 4.0);
+fn ratio<S: Simd>(w: f32x16<S>) -> f32x16<S> {
     let is_tail = w.simd_ge(5.0);
     let mut ratio = horner(&POLYNOMIALS[0], w - 2.5);
     if is_tail.any_true() {
         ratio = is_tail.select(horner(&POLYNOMIALS[1], w.sqrt() - 3.0), ratio);
     }
-    ratio * (u - 0.5) * (2.0 * std::f32::consts::SQRT_2)
-}
-
-#[inline(always)]
-fn horner<S: Simd>(coefficients: &[f32], x: f32x16<S>) -> f32x16<S> {
-    let mut sum = f32x16::splat(x.simd, coefficients[0]);
-    for &coefficient in &coefficients[1..] {
-        sum = sum.mul_add(x, coefficient);
-    }
-    sum
+    ratio
 }
 
 /// The logarithm of a positive number, as that of `2ⁿ m` with `m` between `√½` and `√2`.

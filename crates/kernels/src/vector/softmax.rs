@@ -3,7 +3,6 @@
 use fearless_simd::{dispatch, f32x16, prelude::*};
 
 use super::{SATURATION, Summand, exp_of_negated, load_rest, sum_lanes};
-use crate::Stream;
 use crate::isa::level;
 
 /// `log Σ eˣ`.
@@ -43,72 +42,8 @@ pub fn softmax_groups(values: &mut [f32], size: usize) {
 
 /// Inputs of the usual sizes need no shift, so that all groups share whole vectors.
 #[inline(always)]
-fn is_mild(inputs: &[f32]) -> bool {
-    inputs.iter().fold(true, |all, input| all & (input.abs() < SATURATION))
-}
-
-/// Calls `choose` with one place in each group, drawn by the softmax of the group's inputs, which
-/// are used up. Groups end at `ends`; one that starts at `i` takes the stream's number `first + i`.
-#[inline]
-pub fn draw_categories(
-    inputs: &mut [f32],
-    ends: &[usize],
-    first: usize,
-    stream: Stream,
-    mut choose: impl FnMut(usize),
-) {
-    dispatch!(level(), simd => {
-        let is_mild = is_mild(inputs);
-        if is_mild {
-            exponentiate(simd, inputs, 0.0);
-        }
-        let mut start = 0;
-        for &end in ends {
-            let group = &mut inputs[start..end];
-            if !is_mild {
-                exponentiate(simd, group, largest(simd, group));
-            }
-            accumulate(group);
-            start = end;
-        }
-        // A loop of its own, since a vector load right after scalar stores has to wait for them.
-        start = 0;
-        for &end in ends {
-            let threshold = stream.uniform(first + start) * inputs[end - 1];
-            choose(start + count_below(simd, &inputs[start..], end - start - 1, threshold));
-            start = end;
-        }
-    });
-}
-
-/// Replaces each value by the sum up to it. Runs of four wait for only one addition of the last run.
-#[inline(always)]
-fn accumulate(values: &mut [f32]) {
-    let ((runs, rest), mut total) = (values.as_chunks_mut::<4>(), 0.0);
-    for run in runs {
-        let [a, b, c, d] = *run;
-        *run = [a, a + b, a + b + c, a + b + c + d].map(|sum| total + sum);
-        total = run[3];
-    }
-    for value in rest {
-        total += *value;
-        *value = total;
-    }
-}
-
-/// How many of the first `len` values, which ascend, are below the threshold.
-#[inline(always)]
-fn count_below<S: Simd>(simd: S, values: &[f32], len: usize, threshold: f32) -> usize {
-    let mut count = 0;
-    for start in (0..len).step_by(16) {
-        let lanes = match values[start..].first_chunk() {
-            Some(chunk) => f32::load(simd, chunk),
-            None => load_rest(simd, &values[start..], 0.0),
-        };
-        let ours = (1 << (len - start).min(16)) - 1;
-        count += (lanes.simd_lt(threshold).to_bitmask() & ours).count_ones() as usize;
-    }
-    count
+pub(super) fn is_mild(inputs: &[f32]) -> bool {
+    inputs.iter().map(|input| input.abs().to_bits()).fold(0, u32::max) < SATURATION.to_bits()
 }
 
 #[inline(always)]
@@ -128,7 +63,7 @@ pub(super) fn largest<S: Simd>(simd: S, values: &[f32]) -> f32 {
 
 /// Replaces each value by `exp(value − shift)`, and returns their sum.
 #[inline(always)]
-fn exponentiate<S: Simd>(simd: S, values: &mut [f32], shift: f32) -> f64 {
+pub(super) fn exponentiate<S: Simd>(simd: S, values: &mut [f32], shift: f32) -> f64 {
     let (chunks, rest) = values.as_chunks_mut::<16>();
     let mut sums = exp(load_rest(simd, rest, f32::MIN) - shift);
     rest.copy_from_slice(&sums.as_slice()[..rest.len()]);

@@ -3,7 +3,7 @@
 use harmonium_kernels::{Stream, vector};
 use proptest::prelude::*;
 
-use crate::{assert_near, awkward_size, config, normal_matrix};
+use crate::{assert_near, awkward_size, config, lattice_point, normal_matrix};
 
 /// `Φ`, by its power series.
 fn normal_cdf(x: f64) -> f64 {
@@ -29,7 +29,7 @@ proptest! {
 
     #[test]
     fn softmax_and_its_draws_match_their_twins(
-        sizes in proptest::collection::vec(awkward_size(), 1..6),
+        sizes in proptest::collection::vec(prop_oneof![awkward_size(), 1..9usize], 1..20),
         spread in prop_oneof![Just(2f32), Just(100.0)],
         seed: u64,
     ) {
@@ -38,15 +38,20 @@ proptest! {
         let (stream, mut chosen) = (Stream::new(seed).child(1), Vec::new());
         vector::draw_categories(&mut inputs.clone(), &ends, 3, stream, |unit| chosen.push(unit));
         assert_eq!(chosen.len(), sizes.len());
-        for ((end, size), chosen) in ends.into_iter().zip(sizes).zip(chosen) {
+        for (index, ((end, size), chosen)) in ends.into_iter().zip(sizes).zip(chosen).enumerate() {
             let (start, group) = (end - size, &inputs[end - size..end]);
             let total: f64 = group.iter().map(|&x| f64::from(x).exp()).sum();
             assert_near(vector::log_sum_exp(group), total.ln(), 1e-5);
             let (shares, mut found) = (Vec::from_iter(group.iter().map(|&x| f64::from(x).exp() / total)), group.to_vec());
             vector::softmax(&mut found);
             found.into_iter().zip(&shares).for_each(|(found, &share)| assert_near(found, share, 1e-5));
-            let (below, level) = (shares[..chosen - start].iter().sum::<f64>(), f64::from(stream.uniform(3 + start)));
-            assert!(below - 1e-5 <= level && level <= below + shares[chosen - start] + 1e-5);
+            let place = chosen - start;
+            let lane = |lane: usize| shares.iter().skip(lane).step_by(8);
+            let before: f64 = (0..place % 8).flat_map(lane).sum();
+            let (ours, above): (f64, f64) = (lane(place % 8).sum(), lane(place % 8).take(place / 8).sum());
+            let [across, down] = [0, 1].map(|turns| lattice_point(stream, 3 + index, turns));
+            assert_near(across, before + ours / 2.0, ours / 2.0 + 5e-5);
+            assert_near(down * ours, above + shares[place] / 2.0, shares[place] / 2.0 + 5e-5 * ours);
         }
     }
 

@@ -11,7 +11,7 @@ mod random;
 mod vector;
 mod weights;
 
-use harmonium_kernels::{BitMatrix, Matrix, Stream};
+use harmonium_kernels::{Batch, BitMatrix, Matrix, Row, Stream};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -46,6 +46,19 @@ fn mixed_rows(rows: usize, columns: usize, stream: Stream) -> Matrix {
         let is_on = stream.uniform(2 * column) < (row % 5) as f32 / 4.0;
         f32::from(is_on) * if row % 3 == 0 { 1.0 } else { stream.uniform(2 * column + 1) }
     })
+}
+
+fn sparse(matrix: &Matrix) -> Batch {
+    let mut batch = Batch::default();
+    batch.reset_sparse(matrix.columns());
+    (0..matrix.rows()).for_each(|row| batch.push_sparse(Row::Dense(matrix.row(row))));
+    batch
+}
+
+/// The stream's number at `position`, after so many multiplications by the lattice's factor.
+fn lattice_point(stream: Stream, position: usize, turns: u32) -> f64 {
+    f64::from(stream.bits(position).wrapping_mul(0x93d7_65dd_u32.wrapping_pow(turns)))
+        / 2f64.powi(32)
 }
 
 #[track_caller]

@@ -4,7 +4,7 @@ use harmonium_kernels::{
 use proptest::prelude::*;
 
 use crate::batch::build;
-use crate::{assert_near, awkward_size, config, mixed_rows, random_bits};
+use crate::{assert_near, awkward_size, config, mixed_rows, random_bits, sparse};
 
 fn store(moments: &mut Moments, means: &[Matrix; 2], allow_fixed: bool, stream: Stream) {
     let units = means[0].columns();
@@ -73,9 +73,11 @@ fn check(visible: &[Batch; 2], hidden: &[Matrix; 2], allow_fixed: bool, stream: 
 #[test]
 fn the_largest_possible_sums_fit() {
     for rows in [[1, 1], [13, 100], [1024, 7], [1000, 1000]] {
-        for on in [0, 1] {
-            let visible = [0, 1]
-                .map(|phase| Batch::Bits(BitMatrix::from_fn(rows[phase], 1, |_, _| phase == on)));
+        for (on, is_sparse) in [(0, false), (1, false), (0, true), (1, true)] {
+            let visible = [0, 1].map(|phase| {
+                let bits = Batch::Bits(BitMatrix::from_fn(rows[phase], 1, |_, _| phase == on));
+                if is_sparse { sparse(&bits.to_matrix()) } else { bits }
+            });
             check(
                 &visible,
                 &rows.map(|rows| Matrix::from_fn(rows, 40, |_, _| 1.0)),
@@ -107,18 +109,19 @@ proptest! {
 
     #[test]
     fn moments_are_the_difference_of_two_means(
-        rows in [1..80usize, 1..80usize], visible in awkward_size(), hidden in awkward_size(), way in 0..4, seed: u64,
+        rows in [1..80usize, 1..80usize], visible in awkward_size(), hidden in awkward_size(), way in 0..5, seed: u64,
     ) {
         let stream = Stream::new(seed);
         let data = match way {
             0 | 1 => Batch::Bits(random_bits(rows[0], visible, 0.3, stream.child(0))),
             2 => build(&mixed_rows(rows[0], visible, stream.child(0))),
+            4 => sparse(&mixed_rows(rows[0], visible, stream.child(0))),
             _ => Batch::Dense(Matrix::from_fn(rows[0], visible, |r, c| stream.child(0).uniform(r * visible + c))),
         };
         let chains = Batch::Bits(random_bits(rows[1], visible, 0.6, stream.child(1)));
         let means = [0, 1].map(|phase| {
             Matrix::from_fn(rows[phase], hidden, |r, c| stream.child(2 + phase as u64).uniform(r * hidden + c))
         });
-        check(&[data, chains], &means, way == 0, stream.child(4));
+        check(&[data, chains], &means, way % 4 == 0, stream.child(4));
     }
 }

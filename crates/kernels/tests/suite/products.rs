@@ -2,7 +2,7 @@ use harmonium_kernels::{BitMatrix, Matrix, Pool, Row, Stream, Sums, Tiled, Weigh
 use proptest::prelude::*;
 
 use crate::batch::build;
-use crate::{assert_near, awkward_size, config, mixed_rows, normal_matrix, random_bits};
+use crate::{assert_near, awkward_size, config, mixed_rows, normal_matrix, random_bits, sparse};
 
 pub fn product(sums: &Sums, row: usize, width: usize) -> Vec<f32> {
     let mut out = vec![0.0; width];
@@ -27,6 +27,17 @@ fn assert_exact(sums: &Sums, states: &BitMatrix, weights: &Matrix, step: f32) {
 
 fn transposed(matrix: &Matrix) -> Matrix {
     Matrix::from_fn(matrix.columns(), matrix.rows(), |row, column| matrix.row(column)[row])
+}
+
+/// Some are long enough for several segments.
+fn shapes() -> impl Strategy<Value = (usize, usize)> {
+    let long = proptest::sample::select(vec![2047, 2048, 2049, 4096, 4200]);
+    prop_oneof![5 => (awkward_size(), awkward_size()), 1 => (long, 1..40usize)]
+}
+
+/// Weights that fixed point can hold.
+fn spread(visible: usize) -> f32 {
+    if visible > 300 { 0.05 } else { 0.5 }
 }
 
 proptest! {
@@ -59,11 +70,33 @@ proptest! {
     }
 
     #[test]
+    fn shaded_products_are_rounded_once(rows in 1..12usize, (depth, width) in shapes(), seed: u64) {
+        let left = mixed_rows(rows, depth, Stream::new(seed));
+        let right = normal_matrix(depth, width, spread(depth), Stream::new(!seed));
+        let (weights, mut sums) = (Weights::new(Tiled::from_matrix(&right), true, &mut Pool::new(1)), Sums::default());
+        let (step, ones) = (weights.step().unwrap(), BitMatrix::from_fn(depth, depth, |row, column| row == column));
+        sums.multiply_bits(&ones, weights.forward());
+        let rounded = Vec::from_iter((0..depth).map(|row| product(&sums, row, width)));
+        sums.multiply_shades(sparse(&left).iter(), weights.forward());
+        for row in 0..rows {
+            let shade = |at: usize| f64::from(left.row(row)[at] * 32768.0).round_ties_even() / 32768.0;
+            for (column, found) in product(&sums, row, width).into_iter().enumerate() {
+                let expected: f64 = (0..depth).map(|at| shade(at) * f64::from(rounded[at][column])).sum();
+                assert_near(found, expected, 0.51 * f64::from(step));
+            }
+        }
+        // Those sums are no start for flips.
+        let states = random_bits(rows, depth, 0.9, Stream::new(seed));
+        sums.multiply_bits(&states, weights.forward());
+        assert_exact(&sums, &states, &right, step);
+    }
+
+    #[test]
     fn fixed_products_are_exact_and_follow_flips(
-        visible in awkward_size(), hidden in awkward_size(), density in 0f32..1.0, seed: u64,
+        (visible, hidden) in shapes(), density in 0f32..1.0, seed: u64,
     ) {
         let stream = Stream::new(seed);
-        let matrix = normal_matrix(visible, hidden, 0.5, stream.child(0));
+        let matrix = normal_matrix(visible, hidden, spread(visible), stream.child(0));
         let weights = Weights::new(Tiled::from_matrix(&matrix), true, &mut Pool::new(2));
         let mut sums = Sums::default();
         for (factor, matrix) in [(weights.forward(), matrix.clone()), (weights.backward(), transposed(&matrix))] {

@@ -1,7 +1,7 @@
 use harmonium_kernels::{BitMatrix, Row, Stream, vector};
 use proptest::prelude::*;
 
-use crate::{assert_near, awkward_size, config, normal_matrix, random_bits};
+use crate::{assert_near, awkward_size, config, lattice_point, normal_matrix, random_bits};
 
 fn sigmoid(x: f32) -> f64 {
     1.0 / (1.0 + f64::from(-x).exp())
@@ -37,6 +37,29 @@ fn huge_inputs_saturate() {
 }
 
 #[test]
+fn units_that_share_a_number_are_independent_even_when_rare() {
+    let (inputs, rows) =
+        (Vec::from_iter((0..1024).map(|at| [0.3, -1.0, 2.0, -7.0][at % 64 / 16])), 20_000);
+    let mut counts = [0.0; 16];
+    for row in 0..rows {
+        let mut words = [0; 16];
+        vector::draw_bits(&inputs, 0, Stream::new(4).child(row), &mut words);
+        for (word, lane) in words.into_iter().flat_map(|word| (0..16).map(move |lane| (word, lane)))
+        {
+            counts[(0..4).map(|part| (word >> (16 * part + lane) & 1) << part).sum::<u64>()
+                as usize] += 1.0;
+        }
+    }
+    for (pattern, count) in counts.into_iter().enumerate() {
+        let share = |part: usize| {
+            sigmoid(inputs[16 * part] * if pattern >> part & 1 == 1 { 1.0 } else { -1.0 })
+        };
+        let mean = (rows * 256) as f64 * (0..4).map(share).product::<f64>();
+        assert_near(count, mean, 5.0 * mean.sqrt());
+    }
+}
+
+#[test]
 fn a_long_run_of_zeros_does_not_overflow_the_shared_logarithm() {
     assert_near(vector::softplus_sum(&[0.0; 100_000]), 1e5 * std::f64::consts::LN_2, 1e-6);
 }
@@ -52,7 +75,7 @@ proptest! {
     }
 
     #[test]
-    fn draws_follow_the_stream_and_leave_other_bits(len in awkward_size(), first in 0..130usize, seed: u64) {
+    fn draws_follow_the_stream_and_leave_other_bits(len in prop_oneof![awkward_size(), 1000..2200usize], first in 0..130usize, seed: u64) {
         let (inputs, stream) = (inputs(len, 3.0, seed), Stream::new(seed).child(1));
         let before = random_bits(1, first + len + 70, 0.5, stream.child(2));
         let mut after: BitMatrix = before.clone();
@@ -62,8 +85,9 @@ proptest! {
                 assert_eq!(after.get(0, unit), before.get(0, unit));
                 continue;
             };
-            let margin = sigmoid(x) - f64::from(stream.uniform(unit));
-            assert!(margin.abs() < 1e-6 || after.get(0, unit) == (margin > 0.0));
+            let turns = (unit - first) % 64 / 16;
+            let margin = sigmoid(x) - lattice_point(stream, unit - 16 * turns, turns as u32);
+            assert!(margin.abs() < 2e-5 || after.get(0, unit) == (margin > 0.0));
         }
     }
 

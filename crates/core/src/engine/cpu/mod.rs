@@ -36,6 +36,8 @@ pub struct CpuEngine {
     precision: Precision,
     pool: Pool,
     data: Option<Arc<Dataset>>,
+    /// Whether the data is sparse, whole and from 0 to 1, so that fixed point serves it as it does bits.
+    is_shaded: bool,
     fills: Option<Fills>,
     batch: Vec<RowGroup>,
     chains: Vec<ChainGroup>,
@@ -61,6 +63,7 @@ impl CpuEngine {
             precision,
             pool,
             data: None,
+            is_shaded: false,
             fills: None,
             batch: Vec::new(),
             chains: Vec::new(),
@@ -97,7 +100,7 @@ impl CpuEngine {
         assert_eq!(exact.is_some(), self.chains.is_empty());
         let data = self.data.clone().expect("data is loaded before an update");
         let is_fixed = self.nets.own.weights.step().is_some()
-            && matches!(*data.values, Batch::Bits(_))
+            && (self.is_shaded || matches!(*data.values, Batch::Bits(_)))
             && self.chains.iter().all(|group| matches!(group.top().visible, Batch::Bits(_)));
         self.gather_moments(
             pooling.map_or([1.0; 2], |it| it.fractions),
@@ -182,6 +185,9 @@ impl Engine for CpuEngine {
     fn load_data(&mut self, data: Arc<Dataset>) {
         assert_eq!(data.units(), self.shape().0);
         self.fills = data.unknown.as_ref().map(|_| Fills::zeros(data.rows(), self.shape().1 + 1));
+        self.is_shaded = data.values.is_shaded()
+            && data.unknown.is_none()
+            && self.nets.own.visible.has_bit_states();
         self.batch.clear();
         self.data = Some(data);
     }
@@ -199,7 +205,7 @@ impl Engine for CpuEngine {
         let data = self.data.as_deref().expect("data is loaded before a batch is selected");
         self.batch.resize_with(spans.len(), RowGroup::default);
         self.pool.for_each(&mut self.batch, |index, group| {
-            group.select(data, rows, spans[index].clone(), &self.nets.own);
+            group.select(data, self.is_shaded, rows, spans[index].clone(), &self.nets.own);
         });
     }
 

@@ -40,7 +40,14 @@ pub(super) type Fills = BitMatrix;
 
 impl RowGroup {
     /// Takes the rows `batch[places]` of the data.
-    pub fn select(&mut self, data: &Dataset, batch: &[usize], places: Range<usize>, net: &Net) {
+    pub fn select(
+        &mut self,
+        data: &Dataset,
+        is_shaded: bool,
+        batch: &[usize],
+        places: Range<usize>,
+        net: &Net,
+    ) {
         self.rows.clear();
         self.rows.extend_from_slice(&batch[places.clone()]);
         self.places = places;
@@ -53,9 +60,11 @@ impl RowGroup {
         let as_bits = matches!(*data.values, Batch::Bits(_)) && net.visible.has_bit_states();
         if !as_bits && net.visible.has_bit_states() && data.unknown.is_none() {
             self.copies = None;
-            return self
-                .sums
-                .multiply(self.rows.iter().map(|&row| data.values.row(row)), net.weights.master());
+            let rows = self.rows.iter().map(|&row| data.values.row(row));
+            return match is_shaded {
+                true => self.sums.multiply_shades(rows, net.weights.forward()),
+                false => self.sums.multiply(rows, net.weights.master()),
+            };
         }
         let copies = self.copies.get_or_insert_default();
         copies.reset(self.rows.len(), data.units(), as_bits);
