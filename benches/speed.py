@@ -2,19 +2,14 @@
 
 import gzip
 import itertools
-import os
-import statistics
-import tempfile
-import time
 from collections.abc import Callable, Iterator
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import scipy.sparse
-import torch
 import torch_loops
 from common import (
     DATA,
@@ -39,52 +34,22 @@ from common import (
 from safetensors.numpy import load_file
 from sklearn.datasets import load_svmlight_file
 from sklearn.neural_network import BernoulliRBM
-from threadpoolctl import threadpool_limits
+from timing import (
+    CORES,
+    HEADER,
+    PCD_1,
+    Row,
+    Timer,
+    best_threads,
+    compare,
+    scratch,
+    seconds,
+    trained_model,
+)
 
 import harmonium as package
 
-ROUNDS = 3
-CORES = os.cpu_count() or 1
-PCD_1 = (
-    "--hidden 500 --method pcd --gibbs-steps 1 --batch-size 100 --chains 100 --no-centering "
-    "--optimizer sgd --learning-rate 0.1 --schedule constant --l2 0 --valid 0 --epochs 10"
-)
 LAYOUTS = (np.ascontiguousarray, scipy.sparse.csr_matrix)
-SCRATCH = tempfile.TemporaryDirectory()
-
-Timer = Callable[[], float]
-Row = list[str]
-
-
-def scratch(name: str) -> Path:
-    return Path(SCRATCH.name) / name
-
-
-def seconds(work: Callable[[], object], threads: int = CORES) -> float:
-    torch.set_num_threads(threads)
-    with threadpool_limits(threads):
-        start = time.perf_counter()
-        work()
-        return time.perf_counter() - start
-
-
-def best_threads(trial: Callable[[], object]) -> int:
-    """The peer's fastest number of threads, from short trials."""
-    counts = sorted({1, max(1, CORES // 2), CORES})
-    return min(counts, key=lambda count: min(seconds(trial, count) for _ in range(3)))
-
-
-def compare(work: str, unit: str, timers: dict[str, Timer], fronts: int = 1) -> Iterator[Row]:
-    """Rows that set the medians of the first `fronts` timers, which are ours, against the rest."""
-    times: dict[str, list[float]] = {name: [] for name in timers}
-    for _ in range(ROUNDS):
-        for name, timer in timers.items():
-            time.sleep(0.5)  # The last peer's threads spin for a while.
-            times[name].append(timer())
-    medians = [(name, statistics.median(found)) for name, found in times.items()]
-    for (front, ours), (peer, theirs) in itertools.product(medians[:fronts], medians[fronts:]):
-        figures = [f"{ours:.3g} {unit}", peer, f"{theirs:.3g} {unit}", f"{theirs / ours:.1f}×"]
-        yield [f"{work}, {front}", *figures]
 
 
 def scikit_learn_epoch(rows: Floats, epochs: int, **settings: Any) -> Timer:
@@ -257,14 +222,6 @@ def transform() -> Iterator[Row]:
     yield from compare("`transform` of 60,000 rows", "s", timers)
 
 
-@cache
-def trained_model() -> Path:
-    """A model with the default settings, about half of whose hidden units are on."""
-    model = scratch("trained")
-    harmonium("train", binarized_mnist_path("train"), "-o", model, "--hidden 500 --valid 0")
-    return model
-
-
 def chains(is_annealed: bool) -> Iterator[Row]:
     model, start, steps = trained_model(), binarized_mnist("valid")[:100], 10_000
     np.save(scratch("start.npy"), start)
@@ -291,7 +248,7 @@ def chains(is_annealed: bool) -> Iterator[Row]:
 
 if __name__ == "__main__":
     run_cases(
-        ["Work", "Harmonium", "Against", "Its time", "Ratio"],
+        HEADER,
         {
             "training": training,
             "gibbs": partial(chains, False),

@@ -46,6 +46,17 @@ class RBMClassifier(ClassifierMixin, Options):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> RBMClassifier:
         """Train on the rows `X` and their labels `y`."""
         self.__dict__.pop("rbm_", None)
+        rbm, kinds = RBM(**self.get_params(deep=False)), dict[str, str]()
+
+        def read() -> _native.Table:
+            table = self._labelled(rbm, X, y)
+            kinds[self._target] = "categorical"
+            return weighted(table, sample_weight)
+
+        self.rbm_ = rbm._fit_table(read, kinds)._take_columns()
+        return self
+
+    def _labelled(self, rbm: RBM, X: Any, y: Any) -> _native.Table:
         if self.valid is not None and not isinstance(self.valid, Real):
             raise ValueError("valid must be a share of the rows, which have the labels")
         rows = read_rows(self, X, reset=True)
@@ -53,10 +64,7 @@ class RBMClassifier(ClassifierMixin, Options):
         self._labels = distinct_labels(self.classes_)
         self._target = _free_name(getattr(y, "name", None), rows.names or [])
         column = _native.Column.categories(self._labels, codes.astype(np.int64))
-        rbm = RBM(**self.get_params(deep=False))
-        table = weighted(rbm._shaped(rows).with_column(self._target, column), sample_weight)
-        self.rbm_ = rbm._fit_table(lambda: table, {self._target: "categorical"})._take_columns()
-        return self
+        return rbm._shaped(rows).with_column(self._target, column)
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """Each class's probability, of shape (n_samples, n_classes)."""

@@ -8,9 +8,10 @@ from typing import Any
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from harmonium import _native
 from harmonium._base import Options
 from harmonium._cells import is_pandas
-from harmonium._input import as_rows
+from harmonium._input import as_rows, weighted
 from harmonium._rbm import RBM
 
 
@@ -43,8 +44,13 @@ class RBMImputer(OneToOneFeatureMixin, TransformerMixin, Options):
     def fit(self, X: Any, y: object = None, sample_weight: Any = None) -> RBMImputer:
         """Train on `X`, which may itself have gaps."""
         self.__dict__.pop("rbm_", None)
-        X = validate_data(self, as_rows(X, accept_sparse=False), skip_check_array=True)
-        self.rbm_ = RBM(**self.get_params(deep=False)).fit(X, sample_weight=sample_weight)
+        rbm = RBM(**self.get_params(deep=False))
+
+        def read() -> _native.Table:
+            rows = validate_data(self, as_rows(X, accept_sparse=False), skip_check_array=True)
+            return weighted(rbm._training_table(rows), sample_weight)
+
+        self.rbm_ = rbm._fit_table(read, {})
         return self
 
     def transform(self, X: Any) -> Any:

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from harmonium import DBN, RBM, ReplicatedSoftmax, load
+from harmonium import DBN, RBM, RBMClassifier, RBMImputer, ReplicatedSoftmax, load
 
 pytestmark = pytest.mark.filterwarnings("ignore::harmonium.HarmoniumWarning")
 
@@ -28,9 +28,9 @@ comm, results = MPI.COMM_WORLD, []
 warnings.simplefilter("ignore")
 for estimator, shares in pickle.load(open("cases", "rb")):
     estimator = estimator[comm.rank] if isinstance(estimator, list) else estimator
-    rows, weights = shares[comm.rank]
+    rows, weights, *labels = shares[comm.rank]
     try:
-        results.append(estimator.set_params(comm=comm).fit(rows, sample_weight=weights))
+        results.append(estimator.set_params(comm=comm).fit(rows, *labels, sample_weight=weights))
     except Exception as error:
         results.append(error)
 pickle.dump(results, open(f"rank{comm.rank}", "wb"))
@@ -143,6 +143,25 @@ def test_a_fault_on_one_rank_is_raised_on_all_and_they_can_go_on(digits, tmp_pat
     assert all("the same options" in str(it) for it in other)
     assert all(isinstance(it, Exception) for it in midway)
     one_model(sound)
+
+
+def test_imputers_and_classifiers_share_their_faults_and_their_model(tmp_path):
+    rows, options = pets(300).sample(frac=1, random_state=0), {"updates": 500, "random_state": 0}
+    X, y = rows[["kg", "small"]], rows["pet"]
+    first, second = (X[:200], None, y[:200]), (X[200:], None, y[200:])
+    cases = [
+        (RBMImputer(**options), [first, (np.zeros(5), None)]),
+        (RBMClassifier(**options), [first, (X[200:], None, np.full(100, np.nan))]),
+        (RBMImputer(**options), uneven(rows, 2)),
+        (RBMClassifier(**options), [first, second]),
+    ]
+    flat, unlabelled, imputers, classifiers = fit_on_ranks(tmp_path, cases)
+    assert all("2D array" in str(it) for it in flat)
+    assert all("y contains NaN" in str(it) for it in unlabelled)
+    for fitted in (imputers, classifiers):
+        one_model([it.rbm_ for it in fitted])
+    assert (imputers[1].transform(rows.assign(pet=None))["pet"] == y).mean() > 0.9
+    assert classifiers[1].score(X, y) > 0.9
 
 
 @pytest.fixture

@@ -12,9 +12,6 @@ use harmonium_kernels::Pool;
 
 use crate::{ColumnInfo, CurvePoint, FinetunePoint, FinetuneSettings, Goal, Settings};
 
-/// More threads than this would only cost memory.
-const MOST_THREADS: usize = 1024;
-
 type Observer = dyn Fn(Event<'_>) -> ControlFlow<()> + Send + Sync;
 
 /// The threads and arithmetic that jobs use, and the observer that they report to.
@@ -100,7 +97,7 @@ impl Runtime {
         Self::default()
     }
 
-    /// The most threads to use; 0 or `None` means one for each core.
+    /// The most threads to use; 0 or `None` means one for each core, and there are never more.
     #[must_use]
     pub fn threads(self, threads: impl Into<Option<usize>>) -> Self {
         Self { threads: threads.into().filter(|&threads| threads > 0), ..self }
@@ -124,9 +121,9 @@ impl Runtime {
 
     /// The most threads that a job will use.
     pub fn thread_count(&self) -> usize {
-        let cores = || std::thread::available_parallelism().map_or(1, NonZero::get);
-        let allowed = self.team().and_then(|team| team.link().threads()).unwrap_or(usize::MAX);
-        self.threads.unwrap_or_else(|| cores().min(allowed.max(1))).min(MOST_THREADS)
+        let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
+        let share = self.team().and_then(|team| team.link().threads());
+        self.threads.or(share).unwrap_or(cores).clamp(1, cores)
     }
 
     /// The vector instructions that were chosen for this processor, such as `"avx2"`.

@@ -6,11 +6,11 @@
 
 use std::ops::Range;
 
-use fearless_simd::{dispatch, f32x16, prelude::*};
+use fearless_simd::{dispatch, f32x8, f32x16, prelude::*};
 
-use crate::Matrix;
 use crate::isa::{Cache, level, prefetch};
 use crate::tiled::Panel;
+use crate::{Matrix, mirror};
 
 /// The multiple that the columns of a right factor must come in.
 pub const LANES: usize = 16;
@@ -43,9 +43,12 @@ impl Multiplier {
     /// `out = left × right`. A row's result does not depend on which others come with it.
     pub fn multiply(&mut self, left: &Left<'_>, right: &Matrix, out: &mut [f32]) {
         let (Left::Rows(_, rows) | Left::Columns(_, rows)) = left;
-        assert!(right.columns().is_multiple_of(LANES) && out.len() == rows.len() * right.columns());
+        assert!(
+            right.rows() > 0
+                && right.columns().is_multiple_of(LANES)
+                && out.len() == rows.len() * right.columns()
+        );
         let (out, panels) = (out.as_chunks_mut::<LANES>().0, right.columns() / LANES);
-        out.fill([0.0; LANES]);
         for start in (0..right.rows()).step_by(DEPTH) {
             let span = start..right.rows().min(start + DEPTH);
             if let Left::Columns(matrix, _) = left {
@@ -71,7 +74,8 @@ impl Multiplier {
                         }
                     };
                     for (row, sum) in out.chunks_mut(panels).zip(sums) {
-                        (f32x16::load_array_ref(simd, &row[panel]) + sum).store_array(&mut row[panel]);
+                        let sum = if start == 0 { sum } else { f32x16::load_array_ref(simd, &row[panel]) + sum };
+                        sum.store_array(&mut row[panel]);
                     }
                 }
             });
@@ -186,17 +190,21 @@ pub fn transpose(
     out: &mut [f32],
     stride: usize,
 ) {
-    // Eight rows at a time make the writes whole vectors.
-    let whole = rows / 8 * 8;
-    for first in (0..whole).step_by(8) {
-        let sources: [_; 8] = std::array::from_fn(|at| &matrix.row(first + at)[columns.clone()]);
-        for (at, out) in out.chunks_mut(stride).take(columns.len()).enumerate() {
-            out[first..][..8].copy_from_slice(&sources.map(|source| source[at]));
+    let (whole_rows, whole_columns) = (rows / 8 * 8, columns.len() / 8 * 8);
+    dispatch!(level(), simd => for first in (0..whole_rows).step_by(8) {
+        for at in (0..whole_columns).step_by(8) {
+            let mut square = [f32x8::splat(simd, 0.0); 8];
+            for (row, lanes) in square.iter_mut().enumerate() {
+                *lanes = f32x8::from_slice(simd, &matrix.row(first + row)[columns.start + at..][..8]);
+            }
+            for (column, lanes) in mirror::transpose(square).into_iter().enumerate() {
+                lanes.store_slice(&mut out[(at + column) * stride + first..][..8]);
+            }
         }
-    }
-    for row in whole..rows {
-        out.chunks_mut(stride)
-            .zip(&matrix.row(row)[columns.clone()])
-            .for_each(|(out, value)| out[row] = *value);
+    });
+    for row in 0..rows {
+        for at in if row < whole_rows { whole_columns } else { 0 }..columns.len() {
+            out[at * stride + row] = matrix.row(row)[columns.start + at];
+        }
     }
 }

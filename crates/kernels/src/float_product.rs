@@ -13,6 +13,9 @@ use crate::isa::level;
 use crate::tiled::Panel;
 use crate::{Row, vector};
 
+/// So many rows of a panel fill half of the second cache.
+const PART: usize = 512;
+
 /// Rows prepared as the left factor of a product.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct FloatRows {
@@ -85,51 +88,65 @@ impl FloatRows {
 
     /// Writes each row's product with the panel to the start of its `stride` values of `out`.
     pub fn multiply(&self, panel: Panel<'_, f32>, out: &mut [f32], stride: usize) {
-        for start in (0..panel.width).step_by(64) {
-            let part = Panel { values: &panel.values[start..], ..panel };
-            let out = &mut out[start..];
-            dispatch!(level(), simd => match panel.width - start {
-                32 => self.add_rows::<_, 2>(simd, part, out, stride),
-                _ => self.add_rows::<_, 4>(simd, part, out, stride),
-            });
+        // If rows of a long panel are read more than once, a part at a time stays in the cache.
+        let is_cut = self.columns > 2 * PART && self.indices.len() > 2 * self.columns;
+        let len = if is_cut { PART } else { self.columns };
+        for first in (0..self.columns).step_by(len) {
+            let rows = first..self.columns.min(first + len);
+            for start in (0..panel.width).step_by(64) {
+                let part = Panel { values: &panel.values[start..], ..panel };
+                let out = &mut out[start..];
+                dispatch!(level(), simd => match panel.width - start {
+                    32 => self.add_rows::<_, 2>(simd, part, &rows, out, stride),
+                    _ => self.add_rows::<_, 4>(simd, part, &rows, out, stride),
+                });
+            }
         }
         let left = Strided { values: &self.dense, steps: [self.columns, 1], depth: self.columns };
         multiply_panel(left, &self.dense_rows, panel, out, stride);
     }
 
+    /// Goes on with the sums through these rows of the panel.
     #[inline(always)]
     fn add_rows<S: Simd, const LINES: usize>(
         &self,
         simd: S,
         panel: Panel<'_, f32>,
+        rows: &Range<usize>,
         out: &mut [f32],
         stride: usize,
     ) {
         let (lines, step) = (panel.values.as_chunks::<16>().0, panel.stride / 16);
         for (row, plan) in self.plans.iter().enumerate() {
-            let mut sums = [f32x16::splat(simd, 0.0); LINES];
-            match plan {
-                Plan::Add(list) => {
-                    for &index in self.indices.get(list) {
-                        let start = index as usize * step;
-                        for (sum, line) in sums.iter_mut().zip(&lines[start..start + LINES]) {
-                            *sum += f32x16::load_array_ref(simd, line);
-                        }
-                    }
-                }
-                Plan::Scale(list, first) => {
-                    for (&index, &scale) in
-                        self.indices.get(list).iter().zip(&self.scales[*first..])
-                    {
-                        let start = index as usize * step;
-                        for (sum, line) in sums.iter_mut().zip(&lines[start..start + LINES]) {
-                            *sum = f32x16::load_array_ref(simd, line).mul_add(scale, *sum);
-                        }
-                    }
-                }
-                Plan::Dense => continue,
+            let (Plan::Add(list) | Plan::Scale(list, _)) = plan else { continue };
+            let (mut indices, mut skipped) = (self.indices.get(list), 0);
+            if rows.len() < self.columns {
+                skipped = indices.partition_point(|&index| (index as usize) < rows.start);
+                indices = &indices
+                    [skipped..indices.partition_point(|&index| (index as usize) < rows.end)];
             }
             let out = &mut out[row * stride..].as_chunks_mut::<16>().0[..LINES];
+            let mut sums = [f32x16::splat(simd, 0.0); LINES];
+            if rows.start > 0 {
+                for line in 0..LINES {
+                    sums[line] = f32x16::load_array_ref(simd, &out[line]);
+                }
+            }
+            if let Plan::Scale(_, first) = plan {
+                for (&index, &scale) in indices.iter().zip(&self.scales[first + skipped..]) {
+                    let start = index as usize * step;
+                    for (sum, line) in sums.iter_mut().zip(&lines[start..start + LINES]) {
+                        *sum = f32x16::load_array_ref(simd, line).mul_add(scale, *sum);
+                    }
+                }
+            } else {
+                for &index in indices {
+                    let start = index as usize * step;
+                    for (sum, line) in sums.iter_mut().zip(&lines[start..start + LINES]) {
+                        *sum += f32x16::load_array_ref(simd, line);
+                    }
+                }
+            }
             for line in 0..LINES {
                 sums[line].store_array(&mut out[line]);
             }

@@ -57,6 +57,10 @@ impl Indices {
         self.commit(positions.len())
     }
 
+    pub fn len(&self) -> usize {
+        self.used
+    }
+
     /// Appends the positions of the set bits.
     #[inline(always)]
     pub fn push_ones<S: Simd>(

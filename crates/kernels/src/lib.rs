@@ -12,6 +12,7 @@ mod band_moments;
 mod batch;
 mod bits;
 mod builder;
+mod crowding;
 mod dataset;
 pub mod dense;
 mod fixed_product;

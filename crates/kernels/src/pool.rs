@@ -11,6 +11,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
+use crate::crowding::Crowding;
+
 /// How long a thread with nothing to do keeps its core.
 const PATIENCE: Duration = Duration::from_micros(150);
 
@@ -29,6 +31,7 @@ pub struct Pool {
     workers: Vec<JoinHandle<()>>,
     shared: Arc<Shared>,
     cursors: Vec<Cursor>,
+    crowding: Crowding,
 }
 
 #[derive(Debug, Default)]
@@ -61,7 +64,13 @@ impl Pool {
     /// A pool of up to this many threads, the caller's included.
     pub fn new(threads: usize) -> Self {
         let threads = threads.max(1);
-        Self { threads, workers: Vec::new(), shared: Arc::default(), cursors: Vec::new() }
+        Self {
+            threads,
+            workers: Vec::new(),
+            shared: Arc::default(),
+            cursors: Vec::new(),
+            crowding: Crowding::default(),
+        }
     }
 
     /// The most threads that will work at once.
@@ -89,7 +98,7 @@ impl Pool {
         if scratch.len() < threads {
             scratch.resize_with(threads, S::default);
         }
-        if threads == 1 {
+        if threads == 1 || self.crowding.is_crowded() {
             let items = items.iter_mut().enumerate();
             return items.for_each(|(index, item)| work(index, item, &mut scratch[0]));
         }
@@ -98,7 +107,7 @@ impl Pool {
             *cursor.0.get_mut() = share * count / threads;
         }
         let (items, scratch) = (Lent(items.as_mut_ptr()), Lent(scratch.as_mut_ptr()));
-        self.run_round(&|thread| {
+        let [start, worked, joined] = self.run_round(&|thread| {
             if thread >= threads {
                 return;
             }
@@ -113,6 +122,7 @@ impl Pool {
                 }
             }
         });
+        self.crowding.note(joined, worked - start, joined - worked);
     }
 
     /// Starts the threads that `items` can occupy, and returns how many will work on them.
@@ -128,20 +138,23 @@ impl Pool {
         self.threads.min(items).max(1)
     }
 
-    /// Runs `job(0)` here, and `job(n)` on each worker `n` that turns up before that ends.
-    fn run_round(&self, job: Job<'_>) {
-        let shared = &*self.shared;
+    /// Runs `job(0)` here, and `job(n)` on each worker `n` that turns up before that ends. Says
+    /// when it began, when `job(0)` ended, and when all had.
+    fn run_round(&self, job: Job<'_>) -> [Instant; 3] {
+        let (shared, start) = (&*self.shared, Instant::now());
         shared.job.store((&raw const job).cast_mut().cast(), Ordering::Relaxed);
         shared.state.fetch_add(ROUND | OPEN, Ordering::Release);
         self.workers.iter().for_each(|worker| worker.thread().unpark());
         shared.run(job, 0);
         shared.state.fetch_and(!OPEN, Ordering::AcqRel);
+        let worked = Instant::now();
         let all_left = || shared.state.load(Ordering::Acquire) & INSIDE == 0;
         wait_until(all_left, || thread::sleep(PATIENCE / 3));
         let panic = shared.panic.lock().unwrap_or_else(PoisonError::into_inner).take();
         if let Some(panic) = panic {
             resume_unwind(panic);
         }
+        [start, worked, Instant::now()]
     }
 }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use fearless_simd::{i16x32, prelude::*, u8x64, u16x8};
 
 use crate::isa::{Cache, prefetch};
-use crate::strips::{Line, SEGMENT};
+use crate::strips::{LONGEST_SEGMENT, Line};
 
 /// Rows are named by their offsets in units of 8 bytes, which an address can scale for nothing.
 const PER_LINE: u16 = 8;
@@ -29,8 +29,8 @@ static OFFSETS: [[u16; 8]; 256] = {
 };
 
 /// For each byte of a segment, the offset of its first bit.
-static BASES: [[u16; 8]; SEGMENT / 8] = {
-    let mut table = [[0; 8]; SEGMENT / 8];
+static BASES: [[u16; 8]; LONGEST_SEGMENT / 8] = {
+    let mut table = [[0; 8]; LONGEST_SEGMENT / 8];
     let mut byte = 0;
     while byte < table.len() {
         table[byte] = [(8 * byte as u16 + 1) * PER_LINE; 8];

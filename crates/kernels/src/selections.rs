@@ -11,9 +11,7 @@ use crate::BitMatrix;
 use crate::indices::count_ones;
 use crate::isa::level;
 use crate::segment::{Segment, Way};
-use crate::strips::{Line, SEGMENT, Strips};
-
-const WORDS: usize = SEGMENT / 64;
+use crate::strips::{Line, Strips, segment};
 
 /// Binary rows, prepared as the left factor of a product.
 #[derive(Clone, Debug, Default)]
@@ -30,17 +28,17 @@ impl Selections {
     /// shorter way: from zero, or from there.
     pub fn select(&mut self, states: &BitMatrix, previous: Option<&BitMatrix>) {
         self.columns = states.columns();
-        self.segments.resize_with(self.columns.div_ceil(SEGMENT), Segment::default);
+        self.segments.resize_with(self.columns.div_ceil(segment(self.columns)), Segment::default);
         self.segments.iter_mut().for_each(Segment::clear);
         dispatch!(level(), simd => {
             self.compare(states.words(), previous.map_or(&[], BitMatrix::words));
-            let width = self.columns.div_ceil(64);
+            let (width, part) = (self.columns.div_ceil(64), segment(self.columns) / 64);
             for row in 0..states.rows() {
                 self.plan(row, row * width..(row + 1) * width, previous.is_some());
             }
             for (index, segment) in self.segments.iter_mut().enumerate() {
-                let first = index * WORDS;
-                segment.write(simd, &self.bits, first..width.min(first + WORDS), width);
+                let first = index * part;
+                segment.write(simd, &self.bits, first..width.min(first + part), width);
             }
         });
     }
@@ -58,12 +56,12 @@ impl Selections {
     /// Chooses the way of the row that has these words, and sizes its lists.
     #[inline(always)]
     fn plan(&mut self, row: usize, words: Range<usize>, may_flip: bool) {
-        let whole = self.lens(words.clone(), may_flip);
-        for (segment, start) in words.clone().step_by(WORDS).enumerate() {
-            let (ones, flips) = if words.len() <= WORDS {
+        let (whole, part) = (self.lens(words.clone(), may_flip), segment(self.columns) / 64);
+        for (segment, start) in words.clone().step_by(part).enumerate() {
+            let (ones, flips) = if words.len() <= part {
                 whole
             } else {
-                self.lens(start..words.end.min(start + WORDS), may_flip)
+                self.lens(start..words.end.min(start + part), may_flip)
             };
             let (way, len) = match (whole.1 < whole.0, start == words.start) {
                 (true, _) => (Way::Flip, flips),
@@ -91,7 +89,7 @@ impl Selections {
     pub fn multiply(&self, matrix: &Strips, out: &mut [Line], stride: usize) {
         assert_eq!(self.columns, matrix.shape().0);
         dispatch!(level(), simd => for (strip, lines) in matrix.strips().enumerate() {
-            for (segment, lines) in self.segments.iter().zip(lines.chunks(1 + SEGMENT)) {
+            for (segment, lines) in self.segments.iter().zip(lines.chunks(1 + segment(self.columns))) {
                 // SAFETY: an offset is that of row 0, or of one more than the place of a bit in the
                 // segment, and a matrix with as many rows as there are bits has all those.
                 unsafe { segment.add_up(simd, lines, &mut out[strip..], stride) };

@@ -1,7 +1,7 @@
 //! 16-bit matrices in strips one cache line wide.
 //!
 //! A strip of some 500 rows stays in the first-level cache while all the chains walk it. Longer
-//! ones are cut into segments, which stay in the second.
+//! ones are cut into segments that do.
 
 use crate::aligned::Aligned;
 use crate::tiled::{BAND, padded};
@@ -10,7 +10,12 @@ use crate::tiled::{BAND, padded};
 pub(crate) type Line = [i16; BAND];
 
 /// The most rows in a segment.
-pub(crate) const SEGMENT: usize = 2048;
+pub(crate) const LONGEST_SEGMENT: usize = 1024;
+
+/// The rows in each segment of a strip. One cut would cost more than it gains.
+pub(crate) fn segment(rows: usize) -> usize {
+    if rows <= LONGEST_SEGMENT { LONGEST_SEGMENT } else { LONGEST_SEGMENT / 2 }
+}
 
 /// A matrix as a sequence of strips, each of whose segments starts with a row of zeros.
 #[derive(Debug)]
@@ -35,8 +40,8 @@ impl Strips {
     }
 
     /// Where a row is among those.
-    pub(crate) fn line_of(row: usize) -> usize {
-        1 + row + row / SEGMENT
+    pub(crate) fn line_of(&self, row: usize) -> usize {
+        1 + row + row / segment(self.rows)
     }
 
     /// For each strip, its squares of [`BAND`] rows.
@@ -45,7 +50,7 @@ impl Strips {
     ) -> impl Iterator<Item = impl Iterator<Item = &mut [Line; BAND]>> {
         let rows = self.rows;
         self.values.as_chunks_mut().0.chunks_mut(height(rows)).map(move |strip| {
-            let segments = strip.chunks_mut(1 + SEGMENT);
+            let segments = strip.chunks_mut(1 + segment(rows));
             segments.flat_map(|it| it[1..].as_chunks_mut().0).take(padded(rows) / BAND)
         })
     }
@@ -53,5 +58,5 @@ impl Strips {
 
 /// There is a row for each bit of a state's words.
 fn height(rows: usize) -> usize {
-    rows.div_ceil(SEGMENT) + rows.next_multiple_of(64)
+    rows.div_ceil(segment(rows)) + rows.next_multiple_of(64)
 }

@@ -4,7 +4,6 @@ use crate::aligned::Aligned;
 use crate::float_product::FloatRows;
 use crate::selections::Selections;
 use crate::shaded_product::ShadedRows;
-use crate::strips::Strips;
 use crate::tiled::{BAND, padded, tiles};
 use crate::{Batch, BitMatrix, Factor, Row, Tiled, Weights, vector};
 
@@ -64,7 +63,7 @@ impl Sums {
         self.shaded_rows.clear();
         for row in rows {
             let Row::Sparse(columns, values) = row else { panic!("the rows are not sparse") };
-            let lines = columns.iter().map(|&column| Strips::line_of(column as usize));
+            let lines = columns.iter().map(|&column| matrix.line_of(column as usize));
             self.shaded_rows.push(lines.zip(values.iter().copied()));
         }
         self.summed.reset(0, 0);

@@ -1,5 +1,6 @@
 //! NumPy's arrays in and out.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 
 use harmonium::{Cell, internal};
@@ -7,6 +8,7 @@ use numpy::{PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1};
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use pyo3::types::PyString;
 
 use crate::job::raise;
 use crate::model::Vector;
@@ -109,8 +111,14 @@ impl Table {
         if let Some(numbers) = cells().map(number).collect::<Option<Vec<_>>>() {
             return Ok(PyArray1::from_vec(py, numbers).into_any());
         }
+        // Most columns of words have few different ones.
+        let mut strings = HashMap::new();
         let object = |cell| match cell {
-            Cell::Text(text) => text.into_bound_py_any(py),
+            Cell::Text(text) => Ok(strings
+                .entry(text)
+                .or_insert_with(|| PyString::new(py, text))
+                .clone()
+                .into_any()),
             cell => number(cell).filter(|it| !it.is_nan()).into_bound_py_any(py),
         };
         cells().map(object).collect::<PyResult<Vec<_>>>()?.into_bound_py_any(py)

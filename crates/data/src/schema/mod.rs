@@ -3,6 +3,7 @@
 mod alphabet;
 mod bins;
 mod census;
+mod codes;
 mod counts;
 mod decode;
 mod encode;

@@ -25,6 +25,7 @@ fn every_item_is_visited_once_in_every_round() {
 #[test]
 fn sleeping_workers_wake_and_work_at_once() {
     let (mut pool, barrier) = (Pool::new(4), Barrier::new(4));
+    // After more rounds, a busy machine could have made the pool work alone.
     for _ in 0..3 {
         let mut is_leader = [false; 4];
         pool.for_each(&mut is_leader, |_, is_leader| *is_leader = barrier.wait().is_leader());

@@ -31,7 +31,7 @@ fn transposed(matrix: &Matrix) -> Matrix {
 
 /// Some are long enough for several segments.
 fn shapes() -> impl Strategy<Value = (usize, usize)> {
-    let long = proptest::sample::select(vec![2047, 2048, 2049, 4096, 4200]);
+    let long = proptest::sample::select(vec![1023, 1024, 1025, 1536, 2100]);
     prop_oneof![5 => (awkward_size(), awkward_size()), 1 => (long, 1..40usize)]
 }
 
@@ -52,7 +52,7 @@ proptest! {
     }
 
     #[test]
-    fn float_products(rows in 1..24usize, depth in awkward_size(), width in awkward_size(), seed: u64) {
+    fn float_products(rows in 1..24usize, (depth, width) in shapes(), seed: u64) {
         let left = mixed_rows(rows, depth, Stream::new(seed));
         let right = normal_matrix(depth, width, 1.0, Stream::new(!seed));
         let (tiled, mut sums, mut alone) = (Tiled::from_matrix(&right), Sums::default(), Sums::default());
@@ -61,7 +61,7 @@ proptest! {
             let found = product(&sums, row, width);
             for (column, &found) in found.iter().enumerate() {
                 let terms = (0..depth).map(|at| f64::from(left.row(row)[at] * right.row(at)[column]));
-                assert_near(found, terms.sum::<f64>(), 1e-4);
+                assert_near(found, terms.sum::<f64>(), 1e-4 * (depth as f64 / 300.0).max(1.0));
             }
             // Alone, and in whatever storage suits it, a row has the very same product.
             alone.multiply(build(&Matrix::new(1, depth, left.row(row).to_vec())).iter(), &tiled);

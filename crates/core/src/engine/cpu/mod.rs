@@ -361,3 +361,24 @@ impl Engine for CpuEngine {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use harmonium_kernels::{Matrix, Tiled};
+
+    use super::*;
+    use crate::units::Layer;
+
+    #[test]
+    fn an_update_has_work_for_each_of_many_threads() {
+        let [visible, hidden] = [784, 500].map(|units| Layer::bernoulli(vec![0.0; units]));
+        let rbm = Rbm::new(visible, hidden, Tiled::from_matrix(&Matrix::zeros(784, 500)));
+        for threads in [16, 24] {
+            let engine = CpuEngine::new(rbm.clone(), Precision::Auto, threads);
+            let sizes = Vec::from_iter(engine.divide(100).map(|group| group.len()));
+            assert_eq!((sizes.len(), sizes.iter().sum()), (threads, 100));
+            assert!(sizes.iter().all(|size| size.abs_diff(100 / threads) <= 1));
+            assert!(engine.nets.own.weights.bands() >= threads);
+        }
+    }
+}

@@ -115,7 +115,17 @@ impl Delimiter {
         if line.len() > MOST_COLUMNS && self.count(line) > MOST_COLUMNS + 1 {
             return Err(Cause::TooManyColumns(MOST_COLUMNS));
         }
-        Ok(self.parts(line).map(unquoted).collect())
+        if self.is_blanks() || line.contains('"') {
+            return Ok(self.parts(line).map(unquoted).collect());
+        }
+        // Without quotation marks, no byte needs to be looked at by itself.
+        let mut cells = Vec::with_capacity(32);
+        let mut start = 0;
+        for end in memchr::memchr_iter(self.0, line.as_bytes()).chain([line.len()]) {
+            cells.push(unquoted(line[start..end].trim_ascii()));
+            start = end + 1;
+        }
+        Ok(cells)
     }
 }
 
