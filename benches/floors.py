@@ -1,7 +1,5 @@
 """How long the vector loads and adds of an update and of a sweep must take on one core."""
 
-import json
-import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -16,19 +14,11 @@ from common import (
     run_cases,
 )
 from safetensors.numpy import load_file
-from timing import PCD_1, ROUNDS, Row, scratch, seconds, trained_model
+from timing import PCD_1, ROUNDS, Row, rates, scratch, seconds, trained_model
 
 # A vector is 32 bytes.
 SHORTS, FLOATS = 16, 8
 VISIBLE, HIDDEN, BATCH = 784, 500, 100
-
-
-def rates() -> dict[str, float]:
-    command = "cargo run --release --locked --quiet --package harmonium-kernels --example rates"
-    found: dict[str, float] = json.loads(
-        subprocess.check_output(command.split(), cwd=Path(__file__).parent)
-    )
-    return found
 
 
 def two_states(model: Path) -> list[list[Floats]]:

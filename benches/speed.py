@@ -42,6 +42,7 @@ from timing import (
     Timer,
     best_threads,
     compare,
+    rates,
     scratch,
     seconds,
     trained_model,
@@ -86,7 +87,10 @@ def training() -> Iterator[Row]:
         "PyTorch loop": lambda: seconds(loop, threads) / 10,
         "one thread": partial(ours, 1),
     }
+    before = rates()["round trip"]
     yield from compare("PCD-1 epoch", "s", timers, fronts=2)
+    trips = f"{before:.0f} ns, {rates()['round trip']:.0f} ns"
+    yield ["round trip between the cores, before and after", trips, "", "", ""]
     yield ["its peak memory", f"{peak_megabytes(*command):.0f} MB", "", "", ""]
 
 

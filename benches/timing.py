@@ -1,8 +1,10 @@
 """What the benchmarks of speed share: interleaved timing, and the work that they time."""
 
 import itertools
+import json
 import os
 import statistics
+import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -55,6 +57,15 @@ def compare(work: str, unit: str, timers: dict[str, Timer], fronts: int = 1) -> 
     for (front, ours), (peer, theirs) in itertools.product(medians[:fronts], medians[fronts:]):
         figures = [f"{ours:.3g} {unit}", peer, f"{theirs:.3g} {unit}", f"{theirs / ours:.1f}×"]
         yield [f"{work}, {front}", *figures]
+
+
+def rates() -> dict[str, float]:
+    """In nanoseconds: a vector from each cache, and a line to another core and back."""
+    command = "cargo run --release --locked --quiet --package harmonium-kernels --example rates"
+    found: dict[str, float] = json.loads(
+        subprocess.check_output(command.split(), cwd=Path(__file__).parent)
+    )
+    return found
 
 
 @cache
