@@ -1,7 +1,7 @@
 """The tightest eager f32 PyTorch loops that we could write for our algorithms.
 
-Nothing is allocated inside a loop, products are stacked where they can be, and uniforms come from
-NumPy's SFC64, which fills a tensor faster than PyTorch's own generator does.
+Nothing is allocated inside a loop, products are stacked where they can be, and on the CPU
+uniforms come from NumPy's SFC64, which fills a tensor faster than PyTorch's own generator does.
 """
 
 import itertools
@@ -16,14 +16,17 @@ _GENERATOR = np.random.Generator(np.random.SFC64(0))
 
 
 def _draw(means: torch.Tensor, out: torch.Tensor) -> None:
-    _GENERATOR.random(out=out.numpy(), dtype=np.float32)
-    out.lt_(means)
+    if out.is_cpu:
+        _GENERATOR.random(out=out.numpy(), dtype=np.float32)
+        out.lt_(means)
+    else:
+        torch.bernoulli(means, out=out)
 
 
 def train_pcd(rows: Floats, hidden: int, batch: int, rate: float, epochs: int) -> list[Floats]:
     """PCD-1 with plain SGD, in three products an update. Returns the weights and both biases."""
     with torch.inference_mode():
-        data = torch.from_numpy(rows)
+        data = torch.as_tensor(rows)
         weights = 0.01 * torch.randn(data.shape[1], hidden)
         visible_bias, hidden_bias = torch.zeros(data.shape[1]), torch.zeros(hidden)
         # The batch is stacked on the chains.
@@ -41,7 +44,7 @@ def train_pcd(rows: Floats, hidden: int, batch: int, rate: float, epochs: int) -
                 visible_bias.addmv_(visible.T, signs, alpha=rate / batch)
                 means[batch:].neg_()
                 weights.addmm_(visible.T, means, alpha=rate / batch)
-        return [weights.numpy(), visible_bias.numpy(), hidden_bias.numpy()]
+        return [it.cpu().numpy() for it in (weights, visible_bias, hidden_bias)]
 
 
 def _step(

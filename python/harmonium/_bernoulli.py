@@ -47,6 +47,8 @@ class BernoulliRBM(neural_network.BernoulliRBM):
         A number gives the same result every time, on any number of threads.
     n_jobs : int or None, default=None
         The number of threads. None is `OMP_NUM_THREADS` if that is set, or else all cores.
+    device : str, default="cpu"
+        "gpu" trains and transforms on the best graphics card; "gpu:NAME" names one.
 
     Attributes
     ----------
@@ -71,6 +73,7 @@ class BernoulliRBM(neural_network.BernoulliRBM):
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         **neural_network.BernoulliRBM._parameter_constraints,
         "n_jobs": [None, Integral],
+        "device": [str],
     }
 
     def __init__(
@@ -83,6 +86,7 @@ class BernoulliRBM(neural_network.BernoulliRBM):
         verbose: int = 0,
         random_state: int | np.random.RandomState | None = None,
         n_jobs: int | None = None,
+        device: str = "cpu",
     ) -> None:
         super().__init__(
             n_components,
@@ -93,6 +97,7 @@ class BernoulliRBM(neural_network.BernoulliRBM):
             random_state=random_state,
         )
         self.n_jobs = n_jobs
+        self.device = device
 
     def fit(self, X: Any, y: object = None) -> BernoulliRBM:
         """Train from new random weights on `X`, of shape (n_samples, n_features)."""
@@ -118,7 +123,7 @@ class BernoulliRBM(neural_network.BernoulliRBM):
         """The hidden units' probabilities, of shape (n_samples, n_components)."""
         check_is_fitted(self, "components_")
         X = validated(self, X)
-        with running(self.n_jobs) as job:
+        with running(self.n_jobs, device=self.device) as job:
             means = self._classic(job).transform(_table(X))
         return means.astype(np.result_type(_float_type(X), self._dtype()), copy=False)
 
@@ -180,7 +185,7 @@ class BernoulliRBM(neural_network.BernoulliRBM):
     ) -> None:
         is_long = epochs * -(-rows.rows // batch_size) >= _FEWEST_FIXED_POINT_UPDATES
         recipe = (self.learning_rate, batch_size, epochs, to_seed(generator))
-        with running(self.n_jobs, precision="auto" if is_long else "f32") as job:
+        with running(self.n_jobs, 0, "auto" if is_long else "f32", self.device) as job:
             run = self._classic(job).train(to_table(checked(self.h_samples_)), rows, recipe)
             for epoch in range(1, epochs + 1):
                 start = time.time()

@@ -1,7 +1,8 @@
-"""Sets up a call of the library: its threads, its progress, and its warnings."""
+"""Sets up a call of the library: its device and threads, its progress, and its warnings."""
 
 import inspect
 import os
+import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -27,11 +28,14 @@ class _Listener:
 def running(
     n_jobs: int | None, verbose: int | str = 0, precision: str = "auto", device: str = "cpu"
 ) -> Iterator[_native.Job]:
-    if device != "cpu":
-        raise ValueError(f"device must be 'cpu', not {device!r}")
+    if not isinstance(device, str):
+        raise ValueError(f"device must be 'cpu', 'gpu' or 'gpu:NAME', not {device!r}")
     listener = _Listener(verbose)
     try:
-        yield _native.Job(_threads(n_jobs), precision, listener)
+        job = _native.Job(_threads(n_jobs), precision, device, listener)
+        if verbose and job.adapter:
+            print(f"device: {job.adapter}", file=sys.stderr)
+        yield job
     finally:
         listener.display.clear()
     for notice in dict.fromkeys(listener.notices):

@@ -59,7 +59,8 @@ class RBM(StreamingRBM, GuessingRBM, SingleRBM):
     sparsity, sparsity_cost : float, optional
         The target of the hidden units' mean activity, and the strength of the pull.
     precision : {"auto", "f32"}, default="auto"
-    device : {"cpu"}, default="cpu"
+    device : str, default="cpu"
+        "gpu" for the best graphics card, or "gpu:NAME" for the adapter with that in its name.
     comm : mpi4py communicator, optional
         All its ranks call `fit`, each with its own share of the rows, and get the same model.
     callback : callable, optional

@@ -22,11 +22,11 @@ pub struct Running {
     /// The most threads to use, which never changes a result [default: one for each core]
     #[arg(long, value_name = "N")]
     threads: Option<usize>,
-    /// Sample in 16-bit fixed point where that is safe, or always in f32
+    /// Sample with weights of 16 bits where that is safe, or always in f32
     #[arg(long, default_value = "auto", value_parser = one_of::<Precision>(&["auto", "f32"]))]
     precision: Precision,
-    /// Where to compute
-    #[arg(long, default_value = "cpu", value_parser = ["cpu"])]
+    /// Where to compute: cpu, gpu, or gpu:NAME for the adapter with that in its name
+    #[arg(long, default_value = "cpu")]
     device: String,
     /// Show no progress and no notices
     #[arg(long, short)]
@@ -35,18 +35,20 @@ pub struct Running {
 
 impl Running {
     /// The reporter for standard error, and a runtime whose events go to it.
-    pub fn start(&self) -> (Reporter, Runtime) {
+    pub fn start(&self) -> Result<(Reporter, Runtime)> {
         self.reporting_to(Reporter::new(self.quiet))
     }
 
     /// The same with a reporter that says nothing at all.
-    pub fn start_mute(&self) -> (Reporter, Runtime) {
+    pub fn start_mute(&self) -> Result<(Reporter, Runtime)> {
         self.reporting_to(Reporter::mute())
     }
 
-    fn reporting_to(&self, reporter: Reporter) -> (Reporter, Runtime) {
-        let runtime = Runtime::new().threads(self.threads).precision(self.precision);
-        (reporter.clone(), runtime.observer(move |event| reporter.observe(event)))
+    fn reporting_to(&self, reporter: Reporter) -> Result<(Reporter, Runtime)> {
+        let runtime =
+            Runtime::new().threads(self.threads).precision(self.precision).device(&self.device)?;
+        runtime.adapter().inspect(|name| reporter.say(&format!("device      {name}")));
+        Ok((reporter.clone(), runtime.observer(move |event| reporter.observe(event))))
     }
 }
 

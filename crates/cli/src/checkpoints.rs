@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use harmonium::{Checkpoint, Runtime, Training};
+use harmonium::{Checkpoint, ErrorKind, Runtime, Training};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
 
@@ -76,7 +76,9 @@ impl Checkpoints {
                 };
                 match training.checkpoint().and_then(save) {
                     Ok(()) => self.is_ours = true,
-                    Err(error) if signal != 0 => return Err(error.into()),
+                    Err(error) if signal != 0 || error.kind() == ErrorKind::Device => {
+                        return Err(error.into());
+                    }
                     Err(error) => reporter.warn(&[format!("training goes on unsaved: {error}")]),
                 }
                 last = Instant::now();

@@ -33,12 +33,12 @@ impl Ranks {
         job: impl FnOnce(&Reporter, &Runtime) -> Result<()>,
     ) -> Result<()> {
         if !self.mpi {
-            let (reporter, runtime) = running.start();
+            let (reporter, runtime) = running.start()?;
             return job(&reporter, &runtime);
         }
         let communicator = connect().map_err(|why| anyhow!(why))?;
         let is_first = communicator.rank() == 0;
-        let (reporter, runtime) = if is_first { running.start() } else { running.start_mute() };
+        let (reporter, runtime) = if is_first { running.start()? } else { running.start_mute()? };
         let outcome = runtime.on_ranks(communicator, |runtime| job(&reporter, runtime));
         outcome.map_err(|error| if is_first { error } else { SaidByFirstRank.into() })
     }

@@ -17,6 +17,6 @@ pub mod train;
 pub mod units;
 
 pub use path::Path;
-pub use progress::{Interrupted, Progress};
+pub use progress::{Fault, Interrupted, Progress};
 pub use rbm::{FreeEnergyParts, Independent, Rbm, are_sound};
 pub use similarity::similarity_weights;

@@ -2,9 +2,24 @@
 
 use std::ops::Range;
 
-/// The caller asked to stop.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Interrupted;
+/// Why a computation ended early.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Interrupted {
+    /// The caller asked to stop.
+    Asked,
+    /// The hardware failed.
+    Fault(Fault),
+}
+
+/// A failure of an engine's hardware, in words for the user.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fault(pub String);
+
+impl From<Fault> for Interrupted {
+    fn from(fault: Fault) -> Self {
+        Self::Fault(fault)
+    }
+}
 
 /// Is told the share of the work that is done, several times a second.
 pub type Progress<'a> = &'a mut dyn FnMut(f64) -> Result<(), Interrupted>;

@@ -5,10 +5,11 @@
 
 use std::sync::Arc;
 
+use harmonium_core::engine::Needs;
 use harmonium_core::train::{Plan, State, Trainer};
 use harmonium_kernels::{Batch, BitMatrix, Dataset, Stream};
 
-use crate::error::require;
+use crate::error::{require, unless_diverged};
 use crate::{Error, ErrorKind, Method, Model, Optimizer, Result, Runtime, Schedule, Table, Task};
 
 fn rows(model: &Model, table: &Table) -> Result<Arc<Batch>> {
@@ -22,7 +23,7 @@ fn rows(model: &Model, table: &Table) -> Result<Arc<Batch>> {
 
 /// `p(h = 1 | v)`, row after row.
 pub fn transform(model: &Model, visible: &Table, runtime: &Runtime) -> Result<Vec<f32>> {
-    Ok(model.parts.rbm.hidden_means(&*rows(model, visible)?, &mut runtime.pool()).into_values())
+    Ok(runtime.hidden_means(&model.parts.rbm, &*rows(model, visible)?)?.into_values())
 }
 
 /// `F(v)` for each row.
@@ -93,7 +94,8 @@ impl Training {
         let states = chains.0.numbers().to_matrix();
         let chains =
             BitMatrix::from_fn(states.rows(), hidden, |row, unit| states.row(row)[unit] == 1.0);
-        let mut trainer = Trainer::new(runtime.engine(model.parts.rbm.clone()), data, plan);
+        let mut trainer =
+            Trainer::new(runtime.engine(model.parts.rbm.clone(), Needs::default())?, data, plan)?;
         trainer.restore(&State { chains: Some(chains), ..State::default() });
         Ok(Self { trainer, per_epoch, total, runtime })
     }
@@ -102,7 +104,7 @@ impl Training {
     pub fn epoch(&mut self) -> Result<()> {
         let end = self.total.min(self.trainer.updates() + self.per_epoch);
         while self.trainer.updates() < end {
-            self.trainer.step(&mut |_| Ok(())).map_err(|_| {
+            unless_diverged(self.trainer.step(&mut |_| Ok(())))?.ok_or_else(|| {
                 let message = "training diverged; lower learning_rate, or scale the data to 0 to 1";
                 Error::new(ErrorKind::Diverged, message)
             })?;
@@ -114,13 +116,13 @@ impl Training {
     }
 
     /// `W`, `b`, `c` and the chains' hidden states, each row after row.
-    pub fn arrays(&self) -> [Vec<f32>; 4] {
-        let rbm = self.trainer.engine().rbm();
-        [
+    pub fn arrays(&self) -> Result<[Vec<f32>; 4]> {
+        let rbm = self.trainer.engine().rbm()?;
+        Ok([
             rbm.weights().to_matrix().into_values(),
             rbm.visible().bias().to_vec(),
             rbm.hidden().bias().to_vec(),
-            Batch::Bits(self.trainer.engine().states().hidden).to_matrix().into_values(),
-        ]
+            Batch::Bits(self.trainer.engine().states()?.hidden).to_matrix().into_values(),
+        ])
     }
 }

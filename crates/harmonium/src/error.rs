@@ -2,7 +2,8 @@
 
 use std::{fmt, io};
 
-use harmonium_core::Interrupted;
+use harmonium_core::train::Halt;
+use harmonium_core::{Fault, Interrupted};
 use harmonium_data::Cause;
 
 /// The result of anything here that can fail.
@@ -32,6 +33,8 @@ pub enum ErrorKind {
     Memory,
     /// Training made the parameters grow without bound.
     Diverged,
+    /// There is no such GPU, or it has too little memory, or it failed.
+    Device,
     /// Another rank failed, or the ranks do not agree.
     Ranks,
     /// The observer asked to stop.
@@ -89,7 +92,26 @@ impl From<harmonium_data::Error> for Error {
 
 #[doc(hidden)]
 impl From<Interrupted> for Error {
-    fn from(_: Interrupted) -> Self {
-        Self::new(ErrorKind::Interrupted, "interrupted")
+    fn from(cause: Interrupted) -> Self {
+        match cause {
+            Interrupted::Asked => Self::new(ErrorKind::Interrupted, "interrupted"),
+            Interrupted::Fault(fault) => fault.into(),
+        }
+    }
+}
+
+#[doc(hidden)]
+impl From<Fault> for Error {
+    fn from(Fault(message): Fault) -> Self {
+        Self::new(ErrorKind::Device, message)
+    }
+}
+
+/// What a part of training gave, or nothing if the run has diverged.
+pub(crate) fn unless_diverged<T>(outcome: std::result::Result<T, Halt>) -> Result<Option<T>> {
+    match outcome {
+        Ok(value) => Ok(Some(value)),
+        Err(Halt::Diverged) => Ok(None),
+        Err(Halt::Interrupted(cause)) => Err(cause.into()),
     }
 }

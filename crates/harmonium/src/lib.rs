@@ -3,7 +3,7 @@
 //! Rows come and go as a [`Table`]. [`Model::train`] fits a [`Model`], which then measures,
 //! transforms, samples and fills in gaps. With several layers it is a deep belief network, and
 //! [`Model::finetune`] makes a [`Network`] of it. [`Ratings`] have a [`Recommender`] instead.
-//! A [`Runtime`] sets the threads and hears of progress.
+//! A [`Runtime`] sets the threads and the device, and hears of progress.
 //!
 //! ```
 //! use harmonium::{LikelihoodOptions, Model, SampleOptions, Table, TrainOptions};
@@ -24,6 +24,7 @@
 #[allow(missing_docs)]
 pub mod classic;
 mod column;
+mod device;
 mod error;
 mod file;
 #[doc(hidden)]

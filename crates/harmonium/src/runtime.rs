@@ -1,26 +1,30 @@
 //! Where and how a job runs, and who hears about it.
 
+use std::collections::HashSet;
 use std::fmt;
 use std::num::NonZero;
 use std::ops::ControlFlow;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
-use harmonium_core::engine::{CpuEngine, Engine, Precision};
-use harmonium_core::ranks::{SpreadEngine, Team};
-use harmonium_core::{Interrupted, Rbm};
+use harmonium_core::Interrupted;
+use harmonium_core::engine::{Accelerator, Precision};
+use harmonium_core::ranks::Team;
 use harmonium_kernels::Pool;
 
 use crate::{ColumnInfo, CurvePoint, FinetunePoint, FinetuneSettings, Goal, Settings};
 
 type Observer = dyn Fn(Event<'_>) -> ControlFlow<()> + Send + Sync;
 
-/// The threads and arithmetic that jobs use, and the observer that they report to.
+/// The device, threads and arithmetic that jobs use, and the observer that they report to.
 ///
 /// Threads last only as long as a job, and their number never changes a result.
 #[derive(Clone, Default)]
 pub struct Runtime {
     threads: Option<usize>,
     pub(crate) precision: Precision,
+    pub(crate) accelerator: Option<Arc<dyn Accelerator>>,
+    /// The work of which the observer has heard that the GPU does not take it.
+    pub(crate) kept_on_cpu: Arc<Mutex<HashSet<&'static str>>>,
     observer: Option<Arc<Observer>>,
     team: Option<Arc<Team>>,
 }
@@ -116,7 +120,7 @@ impl Runtime {
         self,
         observer: impl Fn(Event<'_>) -> ControlFlow<()> + Send + Sync + 'static,
     ) -> Self {
-        Self { observer: Some(Arc::new(observer)), ..self }
+        Self { observer: Some(Arc::new(observer)), kept_on_cpu: Arc::default(), ..self }
     }
 
     /// The most threads that a job will use.
@@ -129,6 +133,10 @@ impl Runtime {
     /// The vector instructions that were chosen for this processor, such as `"avx2"`.
     pub fn instruction_set(&self) -> &'static str {
         harmonium_kernels::instruction_set()
+    }
+
+    pub(crate) fn is_observed(&self) -> bool {
+        self.observer.is_some()
     }
 
     pub(crate) fn unobserved(&self) -> Self {
@@ -148,18 +156,6 @@ impl Runtime {
         self.team.as_ref().filter(|team| !team.has_left())
     }
 
-    /// An engine whose chains are spread over the ranks, if there are any.
-    pub(crate) fn engine(&self, rbm: Rbm) -> Box<dyn Engine> {
-        match self.team() {
-            Some(team) => Box::new(SpreadEngine::new(self.own_engine(rbm), Arc::clone(team))),
-            None => self.own_engine(rbm),
-        }
-    }
-
-    pub(crate) fn own_engine(&self, rbm: Rbm) -> Box<dyn Engine> {
-        Box::new(CpuEngine::new(rbm, self.precision, self.thread_count()))
-    }
-
     pub(crate) fn tell(&self, event: Event<'_>) {
         let _ = self.observer.as_ref().map(|observer| observer(event));
     }
@@ -167,7 +163,7 @@ impl Runtime {
     pub(crate) fn progress(&self, task: Task) -> impl FnMut(f64) -> Result<(), Interrupted> {
         move |done| match &self.observer {
             Some(observer) if observer(Event::Progress { task, done }).is_break() => {
-                Err(Interrupted)
+                Err(Interrupted::Asked)
             }
             _ => Ok(()),
         }
@@ -178,6 +174,7 @@ impl fmt::Debug for Runtime {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         (f.debug_struct("Runtime").field("threads", &self.threads))
             .field("precision", &self.precision)
+            .field("adapter", &self.adapter())
             .finish_non_exhaustive()
     }
 }

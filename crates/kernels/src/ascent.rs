@@ -6,8 +6,10 @@ use crate::Block;
 use crate::isa::level;
 use crate::vector::Summand;
 
-const ADAM_DECAYS: [f32; 2] = [0.9, 0.999];
-const ADAM_EPSILON: f32 = 1e-8;
+/// The shares of themselves that Adam's two averages keep.
+pub const ADAM_DECAYS: [f32; 2] = [0.9, 0.999];
+/// What Adam adds to its divisor.
+pub const ADAM_EPSILON: f32 = 1e-8;
 /// Adding and removing this turns whatever is decaying toward the slow denormal range into 0.
 const NEGLIGIBLE: f32 = 1e-18;
 
@@ -30,6 +32,12 @@ impl Rule {
             Self::Momentum(_) => 1,
             Self::Adam(_) => 2,
         }
+    }
+
+    /// What undoes the start from zero of Adam's two averages.
+    pub fn debias(self) -> [f32; 2] {
+        let Self::Adam(step) = self else { return [1.0; 2] };
+        ADAM_DECAYS.map(|decay| (1.0 - f64::from(decay).powf(step as f64)).recip() as f32)
     }
 
     /// Where number `slot` of a parameter lies, in a memory of `slots` for each.
@@ -140,7 +148,6 @@ fn run<S: Simd, T: Summand>(
 
 struct Stepper<'a> {
     ascent: Ascent,
-    /// What undoes the start from zero of Adam's two averages.
     debias: [f32; 2],
     memory: &'a mut [[f32; 16]],
 }
@@ -148,13 +155,7 @@ struct Stepper<'a> {
 impl<'a> Stepper<'a> {
     #[inline(always)]
     fn new(ascent: &Ascent, memory: &'a mut [f32]) -> Self {
-        let debias = match ascent.rule {
-            Rule::Adam(step) => {
-                ADAM_DECAYS.map(|decay| (1.0 - f64::from(decay).powf(step as f64)).recip() as f32)
-            }
-            _ => [1.0; 2],
-        };
-        Self { ascent: *ascent, debias, memory: memory.as_chunks_mut().0 }
+        Self { ascent: *ascent, debias: ascent.rule.debias(), memory: memory.as_chunks_mut().0 }
     }
 
     /// Moves sixteen parameters, and returns by how much.

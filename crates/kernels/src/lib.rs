@@ -34,7 +34,7 @@ pub mod vector;
 mod weights;
 
 pub use allocator::OnExhaustion;
-pub use ascent::{Ascent, Correction, Rule};
+pub use ascent::{ADAM_DECAYS, ADAM_EPSILON, Ascent, Correction, Rule};
 pub use band_moments::{BandMoments, Block};
 pub use batch::{Batch, Row, RowMut, SparseMatrix};
 pub use bits::BitMatrix;

@@ -6,7 +6,7 @@ use harmonium::classic::{self, Recipe};
 use numpy::PyArray1;
 use pyo3::prelude::*;
 
-use crate::job::{Job, lock};
+use crate::job::{Job, lock, raise};
 use crate::model::{Model, Vector};
 use crate::table::{Array, Table, to_array};
 
@@ -71,7 +71,8 @@ impl ClassicTraining {
     }
 
     /// `W`, `b`, `c` and the chains' hidden states, each flat.
-    fn arrays<'py>(&self, py: Python<'py>) -> [Vector<'py, f32>; 4] {
-        py.detach(|| lock(&self.run).arrays()).map(|values| PyArray1::from_vec(py, values))
+    fn arrays<'py>(&self, py: Python<'py>) -> PyResult<[Vector<'py, f32>; 4]> {
+        let arrays = py.detach(|| lock(&self.run).arrays()).map_err(raise)?;
+        Ok(arrays.map(|values| PyArray1::from_vec(py, values)))
     }
 }

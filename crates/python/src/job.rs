@@ -10,13 +10,14 @@ use harmonium::{Error, ErrorKind, Event, Runtime};
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 
+use crate::device;
 use crate::options::word;
 use crate::ranks::Link;
 
 /// Taking the GIL can mean waiting for another thread, so it is done only this often.
 const BETWEEN_LOOKS: Duration = Duration::from_millis(100);
 
-/// How calls run: their threads and precision, and the Python object that hears of them.
+/// How calls run: their device, threads and precision, and the Python object that hears of them.
 #[pyclass(frozen)]
 pub struct Job {
     pub runtime: Runtime,
@@ -47,10 +48,15 @@ impl std::fmt::Display for Raised {
 #[pymethods]
 impl Job {
     #[new]
-    fn new(threads: usize, precision: &Bound<'_, PyAny>, listener: Py<PyAny>) -> PyResult<Self> {
+    fn new(
+        threads: usize,
+        precision: &Bound<'_, PyAny>,
+        device: &str,
+        listener: Py<PyAny>,
+    ) -> PyResult<Self> {
         let shared = Arc::new(Mutex::new(Shared { last_look: Instant::now(), raised: None }));
         let for_observer = Arc::clone(&shared);
-        let runtime = (Runtime::new().threads(threads))
+        let runtime = (device::runtime_on(precision.py(), device)?.threads(threads))
             .precision(word("precision", precision)?)
             .observer(move |event| observe(event, &listener, &for_observer));
         Ok(Self { runtime, shared })
@@ -67,6 +73,11 @@ impl Job {
             work.call1((job,)).map_err(Raised)
         });
         outcome.map_err(|Raised(error)| error)
+    }
+
+    #[getter]
+    fn adapter(&self) -> Option<&str> {
+        self.runtime.adapter()
     }
 
     #[getter]
@@ -126,10 +137,14 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// The library's error as `OSError` or `ValueError`, with its message.
+/// The library's error as `OSError`, `RuntimeError` or `ValueError`, with its message.
 pub fn raise(error: Error) -> PyErr {
     match error.kind() {
         ErrorKind::Io(kind) => io::Error::new(kind, error.to_string()).into(),
+        ErrorKind::Device => {
+            device::forget_all();
+            PyRuntimeError::new_err(error.to_string())
+        }
         _ => PyValueError::new_err(error.to_string()),
     }
 }

@@ -1,6 +1,7 @@
 //! `harmonium._native`: the library, for the Python package to wrap. Nothing here is public.
 
 mod classic;
+mod device;
 mod job;
 mod model;
 mod network;

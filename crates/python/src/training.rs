@@ -102,7 +102,7 @@ impl Training {
 
     /// The model as it is now, with the state of training if that is asked for.
     fn model(&self, py: Python<'_>, with_state: bool) -> PyResult<Model> {
-        self.with(py, |run| if with_state { run.checkpoint() } else { Ok(run.model().into()) })
+        self.with(py, |run| if with_state { run.checkpoint() } else { run.model().map(Into::into) })
             .map(Model)
     }
 

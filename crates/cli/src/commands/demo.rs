@@ -35,7 +35,7 @@ pub struct Demo {
 
 impl Demo {
     pub fn run(self) -> Result<()> {
-        let (reporter, runtime) = self.running.start();
+        let (reporter, runtime) = self.running.start()?;
         self.output.iter().try_for_each(Model::check_save_path)?;
         let grey = Table::from_reader(DIGITS, "the built-in digits")?.to_vec();
         let pixels: Vec<_> = grey.iter().map(|&ink| f32::from(ink >= THRESHOLD)).collect();

@@ -104,7 +104,7 @@ struct Learning {
 
 impl Finetune {
     pub fn run(self) -> Result<()> {
-        let (reporter, runtime) = self.running.start();
+        let (reporter, runtime) = self.running.start()?;
         let files =
             [&self.labels, &self.valid, &self.valid_labels].into_iter().flatten().map(|it| &**it);
         refuse_to_replace(

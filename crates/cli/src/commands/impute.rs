@@ -66,7 +66,7 @@ impl Predict {
     pub fn run(self) -> Result<()> {
         let (RowJob { inputs, output, running }, guessing) = (&self.job, &self.guessing);
         output.write(inputs.paths(), || {
-            let runtime = running.start().1;
+            let runtime = running.start()?.1;
             let has_others = self.target.is_some()
                 || guessing.draws.is_some()
                 || guessing.interval.is_some()

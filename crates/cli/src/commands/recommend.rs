@@ -45,7 +45,7 @@ impl Recommend {
         let inputs =
             [&*self.model].into_iter().chain(self.from.as_deref()).chain(self.titles.as_deref());
         self.output.write(inputs, || {
-            let recommender = Recommender::load(&self.model)?.with_runtime(self.running.start().1);
+            let recommender = Recommender::load(&self.model)?.with_runtime(self.running.start()?.1);
             let rated = (!self.rated.is_empty())
                 .then(|| Ratings::from_pairs(self.rated.iter().map(|item| (NEW_USER, item))));
             let ratings = rated.transpose()?.or(self

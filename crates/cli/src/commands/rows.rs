@@ -23,7 +23,7 @@ pub(super) struct RowJob {
 impl RowJob {
     pub fn run(&self, job: impl FnOnce(&Model, &Table) -> harmonium::Result<Table>) -> Result<()> {
         self.output.write(self.inputs.paths(), || {
-            let (model, data) = self.inputs.open(self.running.start().1)?;
+            let (model, data) = self.inputs.open(self.running.start()?.1)?;
             Ok(job(&model, &data)?)
         })
     }
@@ -35,7 +35,7 @@ impl RowJob {
         of_network: impl FnOnce(&Network, &Table) -> Result<Table>,
     ) -> Result<()> {
         self.output.write(self.inputs.paths(), || {
-            let runtime = self.running.start().1;
+            let runtime = self.running.start()?.1;
             if let Some((network, data)) = self.inputs.open_network(&runtime)? {
                 return of_network(&network, &data);
             }
@@ -133,7 +133,7 @@ impl Decode {
     pub fn run(self) -> Result<()> {
         self.output.write([&*self.model, &self.features], || {
             let (runtime, features) =
-                (self.running.start().1, || self.files.rows(&self.features, None));
+                (self.running.start()?.1, || self.files.rows(&self.features, None));
             Ok(match harmonium::model_kind(&self.model)? {
                 ModelKind::Network => Network::load(&self.model)?
                     .with_runtime(runtime)

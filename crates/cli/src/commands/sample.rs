@@ -51,7 +51,7 @@ pub struct Sample {
 impl Sample {
     pub fn run(self) -> Result<()> {
         self.output.write([&*self.model].into_iter().chain(self.from.as_deref()), || {
-            let model = Model::load(&self.model)?.with_runtime(self.running.start().1);
+            let model = Model::load(&self.model)?.with_runtime(self.running.start()?.1);
             let start = self
                 .from
                 .as_ref()

@@ -212,7 +212,7 @@ impl Train {
         let is_set_aside = training.has_diverged() && self.output.is_file();
         let output = with_suffix(&self.output, if is_set_aside { ".last-good" } else { "" });
         // Measuring takes a while, and an impatient Ctrl-C must not cost the training.
-        save(&training.model(), &output)?;
+        save(&training.model()?, &output)?;
         reporter.say(&format!("trained in {seconds:.1} s; saved {}", output.display()));
 
         let Trained { model, evaluation, bound, warnings, .. } = training.finish()?;

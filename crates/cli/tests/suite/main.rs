@@ -2,6 +2,7 @@
 
 mod deep;
 mod faults;
+mod gpu;
 mod jobs;
 #[cfg(target_os = "linux")]
 mod limits;

@@ -3,18 +3,20 @@
 //! An [`Engine`] holds the weights, the data, the chains and the optimiser's memory, and offers a
 //! few coarse operations. Trainers, samplers and estimators are written once, against it.
 
+mod accelerator;
 mod cpu;
 
 use std::ops::Range;
 use std::sync::Arc;
 
+pub use accelerator::{Accelerator, Needs};
 pub use cpu::CpuEngine;
 use harmonium_kernels::{Ascent, Batch, BatchBuilder, BitMatrix, Dataset, Matrix, Stream};
 use serde::{Deserialize, Serialize};
 
 use crate::likelihood::Expectations;
 use crate::units::Total;
-use crate::{Path, Rbm};
+use crate::{Fault, Path, Rbm};
 
 /// With landmarks, a jump is offered in each sweep or step whose number is a multiple of this. It
 /// costs about as much as those sweeps do.
@@ -22,12 +24,15 @@ pub const SWEEPS_PER_JUMP: usize = 8;
 /// The clamped sweeps that fill the gaps of a row that a chain starts from.
 pub const SWEEPS_TO_FILL: usize = 200;
 
+/// The weight of each batch in the sliding mean `λ` of centering.
+pub const SLIDE: f32 = 0.01;
+
 /// The arithmetic of sampling and of the gradient. The parameters are always `f32`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Precision {
-    /// 16-bit fixed point while that is safe and fine enough, else `f32`.
+    /// Weights of 16 bits while that is safe and fine enough, else `f32`.
     #[default]
     Auto,
     /// Always `f32`.
@@ -136,24 +141,45 @@ impl Memory {
     }
 }
 
+/// How much an engine should be given at once.
+#[derive(Clone, Copy, Debug)]
+pub struct Appetite {
+    /// The chains that keep it busy.
+    pub chains: usize,
+    /// About how many processors' work it does.
+    pub speed: usize,
+    /// The updates between two looks at the parameters.
+    pub updates: u64,
+}
+
+impl Appetite {
+    /// That of a processor.
+    pub const PROCESSOR: Self = Self { chains: 1024, speed: 1, updates: 1 };
+}
+
 /// Runs one RBM on some hardware.
+///
+/// An operation that gives nothing back may only be queued. If it fails, so does every later read.
 ///
 /// Chain `n` draws from `stream.child(n)` alone, so results do not depend on how work is divided.
 pub trait Engine: Send {
     /// An engine like this one, for another RBM.
-    fn sibling(&self, rbm: Rbm) -> Box<dyn Engine>;
+    fn sibling(&self, rbm: Rbm) -> Result<Box<dyn Engine>, Fault>;
+
+    /// How much it should be given at once.
+    fn appetite(&self) -> Appetite;
 
     /// The threads that work on the host may use.
     fn threads(&self) -> usize;
 
     /// A copy of the current parameters.
-    fn rbm(&self) -> Rbm;
+    fn rbm(&self) -> Result<Rbm, Fault>;
 
     /// The numbers of visible and of hidden units.
     fn shape(&self) -> (usize, usize);
 
     /// Whether the parameters are sound, in the sense of [`Rbm::is_sound`].
-    fn is_sound(&self) -> bool;
+    fn is_sound(&self) -> Result<bool, Fault>;
 
     /// Sets the rows that batches are taken from.
     fn load_data(&mut self, data: Arc<Dataset>);
@@ -169,7 +195,7 @@ pub trait Engine: Send {
     fn fill_gaps(&mut self, sweeps: usize, stream: Stream);
 
     /// Draws of the hidden states of the batch's rows, up to [`Path::MOST_LANDMARKS`].
-    fn draw_from_batch(&mut self, stream: Stream) -> BitMatrix;
+    fn draw_from_batch(&mut self, stream: Stream) -> Result<BitMatrix, Fault>;
 
     /// Replaces the landmarks of the path.
     fn set_landmarks(&mut self, landmarks: BitMatrix);
@@ -190,16 +216,16 @@ pub trait Engine: Send {
     fn anneal(&mut self, places: &[f64], steps: Range<usize>, stream: Stream);
 
     /// What annealing has added up since the chains started.
-    fn log_weights(&self) -> Vec<f64>;
+    fn log_weights(&self) -> Result<Vec<f64>, Fault>;
 
     /// For each chain, the change in `−F(v)` from the weights that sampling uses to the `f32` ones.
-    fn rounding_gains(&self) -> Vec<f64>;
+    fn rounding_gains(&self) -> Result<Vec<f64>, Fault>;
 
     /// A copy of the states of the RBM's own chains.
-    fn states(&self) -> States;
+    fn states(&self) -> Result<States, Fault>;
 
     /// The hidden states on all rungs, as [`Start::Hidden`] takes them.
-    fn ladder_states(&self) -> BitMatrix;
+    fn ladder_states(&self) -> Result<BitMatrix, Fault>;
 
     /// Steps the parameters along the batch's statistics minus the model's. Those are `exact` if
     /// there are no chains, or else those of chains that have advanced since the last update.
@@ -215,10 +241,15 @@ pub trait Engine: Send {
     );
 
     /// A copy of what updates remember, if there has been one.
-    fn memory(&self) -> Option<Memory>;
+    fn memory(&self) -> Result<Option<Memory>, Fault>;
 
     /// Takes over what another engine's updates remembered.
     fn restore(&mut self, memory: &Memory);
+}
+
+/// The [`sweep_cost`] that would take a processor as long as these chains take the engine.
+pub(crate) fn sweep_time(engine: &dyn Engine, chains: usize) -> usize {
+    sweep_cost(engine.shape(), chains) / engine.appetite().speed
 }
 
 /// About how many weights a sweep of so many chains visits, or costs as much as.

@@ -111,15 +111,16 @@ impl<'a> Inference<'a> {
         Ok(all)
     }
 
-    /// The hidden means given what is known of each row, which depend on `stream` in the same way.
-    pub fn hidden_means(
+    /// Turns the hidden means of the rows' values into those given what is known of each row, which
+    /// depend on `stream` in the same way.
+    pub fn mend_hidden_means(
         &self,
+        mut all: Matrix,
         data: &Dataset,
         stream: Stream,
         pool: &mut Pool,
         progress: Progress<'_>,
     ) -> Result<Matrix, Interrupted> {
-        let mut all = self.rbm.hidden_means(&data.values, pool);
         let of_row = |row, given: &Given<'_>| given.means(data.stream_of(row, stream)).hidden;
         for (row, means) in self.map_gaps(data, pool, progress, of_row)? {
             all.row_mut(row).copy_from_slice(&means);

@@ -16,6 +16,7 @@ const SETTLING_SWEEPS: usize = 16;
 const LAG: usize = 3;
 const LOOKS: usize = 24;
 const MOST_CHAINS: usize = 256;
+const NO_FAULTS: &str = "reading from a processor cannot fail";
 
 /// How much work a row may get.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -103,7 +104,8 @@ impl<'a> Posterior<'a> {
         let Way::Annealed { mut engine, log_weights, .. } = self.way else { unreachable!() };
         let chains = log_weights.len();
         if self.rbm.visible.layout().cells().count() <= MOST_WEIGHABLE_CELLS {
-            let kept = resample(&engine.states().hidden, &log_weights, stream.child(4));
+            let kept =
+                resample(&engine.states().expect(NO_FAULTS).hidden, &log_weights, stream.child(4));
             let states = &kept.select(&stream.child(5).permutation(chains));
             engine.start_chains(Start::Hidden { states, rungs: &[] }, stream);
         }
@@ -111,7 +113,7 @@ impl<'a> Posterior<'a> {
         engine.advance(0..SETTLING_SWEEPS, stream.child(6));
         for look in 0..count.div_ceil(chains) {
             engine.advance(look * LAG..(look + 1) * LAG, stream.child(7));
-            looks.push(engine.states());
+            looks.push(engine.states().expect(NO_FAULTS));
         }
         States::joined(&looks, count)
     }
@@ -130,7 +132,7 @@ fn anneal(given: &Given<'_>, draws: usize, stream: Stream) -> Way {
     engine.start_chains(Start::Blank(draws.clamp(chains, MOST_CHAINS)), stream);
     engine.anneal(&path.places(steps), 0..steps, stream);
     Way::Annealed {
-        log_weights: exact_log_weights(&*engine),
+        log_weights: exact_log_weights(&*engine).expect(NO_FAULTS),
         first_log_z: path.first_log_z(&given.rbm),
         engine,
     }

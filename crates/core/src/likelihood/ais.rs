@@ -6,7 +6,7 @@ use harmonium_kernels::{Dataset, Stream};
 use super::{Estimate, log_sum_exp};
 use crate::engine::{Engine, SWEEPS_TO_FILL, Start};
 use crate::sample::anneal;
-use crate::{Interrupted, Path, Progress};
+use crate::{Fault, Interrupted, Path, Progress};
 
 /// The size of an annealing run.
 #[derive(Clone, Copy, Debug)]
@@ -43,13 +43,9 @@ impl MeanWeight {
 
 /// The log-weights of annealed chains, with one more importance step from the rounded weights to
 /// the real ones.
-pub(crate) fn exact_log_weights(engine: &dyn Engine) -> Vec<f64> {
-    engine
-        .log_weights()
-        .iter()
-        .zip(engine.rounding_gains())
-        .map(|(so_far, gain)| so_far + gain)
-        .collect()
+pub(crate) fn exact_log_weights(engine: &dyn Engine) -> Result<Vec<f64>, Fault> {
+    let pairs = engine.log_weights()?.into_iter().zip(engine.rounding_gains()?);
+    Ok(pairs.map(|(so_far, gain)| so_far + gain).collect())
 }
 
 /// `log Z` from chains that run from the start of the path to the RBM. It tends to be too low.
@@ -63,7 +59,7 @@ pub fn annealed_log_z(
     engine.load_path(path);
     engine.start_chains(Start::Blank(run.chains), stream);
     anneal(engine, &path.places(run.steps), run.chains, stream, progress)?;
-    Ok(MeanWeight::of(&exact_log_weights(engine), path.first_log_z(&engine.rbm())))
+    Ok(MeanWeight::of(&exact_log_weights(engine)?, path.first_log_z(&engine.rbm()?)))
 }
 
 /// `log Z` from chains that run back from rows of data. It tends to be too high.
@@ -87,11 +83,11 @@ pub fn reverse_log_z(
     engine.fill_gaps(SWEEPS_TO_FILL, stream.child(4));
     engine.start_chains(Start::Batch, stream.child(1));
     engine.advance(0..1, stream.child(2));
-    let (rounding, mut places) = (engine.rounding_gains(), path.places(run.steps));
+    let (rounding, mut places) = (engine.rounding_gains()?, path.places(run.steps));
     places.reverse();
     anneal(engine, &places, run.chains, stream.child(3), progress)?;
-    let first = path.first_log_z(&engine.rbm());
+    let first = path.first_log_z(&engine.rbm()?);
     let estimates =
-        engine.log_weights().into_iter().zip(rounding).map(|(back, gain)| first - back + gain);
+        engine.log_weights()?.into_iter().zip(rounding).map(|(back, gain)| first - back + gain);
     Ok(Estimate::over_rows(&starts, &Vec::from_iter(estimates)))
 }

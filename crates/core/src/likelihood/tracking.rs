@@ -30,7 +30,7 @@ pub fn track_log_z(
     stream: Stream,
     progress: Progress<'_>,
 ) -> Result<(Population, Estimate), Interrupted> {
-    let (rbm, anchors) = (engine.rbm(), Vec::from_iter(earlier.map(|it| it.rbm.clone())));
+    let (rbm, anchors) = (engine.rbm()?, Vec::from_iter(earlier.map(|it| it.rbm.clone())));
     let path = Path { base: own_path.base.clone(), anchors, landmarks: own_path.landmarks.clone() };
     let (start, before) = match earlier {
         Some(Population { rbm: earlier, chains, log_z }) => {
@@ -54,7 +54,7 @@ pub fn track_log_z(
         let step = MeanWeight::of(log_weights, before.value).log;
         Estimate { value: step.value, stderr: step.stderr.hypot(before.stderr) }
     };
-    let log_weights = engine.log_weights();
-    let chains = resample(&engine.states().hidden, &log_weights, stream.child(1));
-    Ok((Population { rbm, chains, log_z: after(&log_weights) }, after(&exact_log_weights(engine))))
+    let log_weights = engine.log_weights()?;
+    let chains = resample(&engine.states()?.hidden, &log_weights, stream.child(1));
+    Ok((Population { rbm, chains, log_z: after(&log_weights) }, after(&exact_log_weights(engine)?)))
 }

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use harmonium_kernels::{BatchBuilder, BitMatrix, Dataset, Row, Stream};
 
 use super::{Share, Team};
-use crate::engine::{Engine, Memory, Pooling, Start, States, Update};
+use crate::engine::{Appetite, Engine, Memory, Pooling, Start, States, Update};
 use crate::likelihood::Expectations;
-use crate::{Path, Rbm};
+use crate::{Fault, Path, Rbm};
 
 /// Gives each rank its part of the chains and of each batch. Chains keep their numbers, and so
 /// their draws, and what is read back is that of all ranks.
@@ -90,15 +90,20 @@ impl SpreadEngine {
 }
 
 impl Engine for SpreadEngine {
-    fn sibling(&self, rbm: Rbm) -> Box<dyn Engine> {
-        Box::new(Self::new(self.inner.sibling(rbm), Arc::clone(&self.team)))
+    fn sibling(&self, rbm: Rbm) -> Result<Box<dyn Engine>, Fault> {
+        Ok(Box::new(Self::new(self.inner.sibling(rbm)?, Arc::clone(&self.team))))
+    }
+
+    fn appetite(&self) -> Appetite {
+        // Ranks report in step, whatever hardware each of them has.
+        Appetite::PROCESSOR
     }
 
     fn threads(&self) -> usize {
         self.inner.threads()
     }
 
-    fn rbm(&self) -> Rbm {
+    fn rbm(&self) -> Result<Rbm, Fault> {
         self.inner.rbm()
     }
 
@@ -106,7 +111,7 @@ impl Engine for SpreadEngine {
         self.inner.shape()
     }
 
-    fn is_sound(&self) -> bool {
+    fn is_sound(&self) -> Result<bool, Fault> {
         self.inner.is_sound()
     }
 
@@ -137,12 +142,12 @@ impl Engine for SpreadEngine {
         self.inner.fill_gaps(sweeps, self.batch.stream(stream));
     }
 
-    fn draw_from_batch(&mut self, stream: Stream) -> BitMatrix {
-        let own = self.inner.draw_from_batch(self.batch.stream(stream));
+    fn draw_from_batch(&mut self, stream: Stream) -> Result<BitMatrix, Fault> {
+        let own = self.inner.draw_from_batch(self.batch.stream(stream))?;
         let all = self.joined(&own, 1, self.batch.own.len());
         // The first rows would all be those of the first ranks.
         let count = all.rows().min(Path::MOST_LANDMARKS);
-        all.select(&Vec::from_iter((0..count).map(|at| at * all.rows() / count)))
+        Ok(all.select(&Vec::from_iter((0..count).map(|at| at * all.rows() / count))))
     }
 
     fn set_landmarks(&mut self, landmarks: BitMatrix) {
@@ -179,17 +184,17 @@ impl Engine for SpreadEngine {
         self.inner.anneal(places, steps, self.chains.stream(stream));
     }
 
-    fn log_weights(&self) -> Vec<f64> {
-        self.of_all_chains(self.inner.log_weights())
+    fn log_weights(&self) -> Result<Vec<f64>, Fault> {
+        Ok(self.of_all_chains(self.inner.log_weights()?))
     }
 
-    fn rounding_gains(&self) -> Vec<f64> {
-        self.of_all_chains(self.inner.rounding_gains())
+    fn rounding_gains(&self) -> Result<Vec<f64>, Fault> {
+        Ok(self.of_all_chains(self.inner.rounding_gains()?))
     }
 
-    fn states(&self) -> States {
+    fn states(&self) -> Result<States, Fault> {
         let (States { visible, hidden, renewed }, kept) =
-            (self.inner.states(), self.chains.own.len());
+            (self.inner.states()?, self.chains.own.len());
         let mut values = visible.to_matrix().into_values();
         values.truncate(kept * visible.columns());
         let (all, mut joined) =
@@ -197,12 +202,12 @@ impl Engine for SpreadEngine {
         let rows = all.iter().flat_map(|(values, _)| values.chunks(visible.columns()));
         rows.for_each(|row| joined.push(Row::Dense(row)));
         let renewed = all.iter().map(|(_, renewed)| renewed).sum();
-        States { visible: joined.finish(), hidden: self.joined(&hidden, 1, kept), renewed }
+        Ok(States { visible: joined.finish(), hidden: self.joined(&hidden, 1, kept), renewed })
     }
 
-    fn ladder_states(&self) -> BitMatrix {
-        let own = self.inner.ladder_states();
-        self.joined(&own, own.rows() / self.chains.or_spare().len(), self.chains.own.len())
+    fn ladder_states(&self) -> Result<BitMatrix, Fault> {
+        let own = self.inner.ladder_states()?;
+        Ok(self.joined(&own, own.rows() / self.chains.or_spare().len(), self.chains.own.len()))
     }
 
     fn update(&mut self, update: &Update, exact: Option<&Expectations>, stream: Stream) {
@@ -220,14 +225,14 @@ impl Engine for SpreadEngine {
         unreachable!("ranks are not spread over further ranks");
     }
 
-    fn memory(&self) -> Option<Memory> {
-        let memory = self.inner.memory()?;
+    fn memory(&self) -> Result<Option<Memory>, Fault> {
+        let Some(memory) = self.inner.memory()? else { return Ok(None) };
         let rows = self.share.as_ref().map_or(0, |share| share.rows.rows());
         let fills = self.team.any(memory.fills.is_some()).then(|| {
             let none = || BitMatrix::zeros(rows, self.shape().1 + 1);
             self.joined(&memory.fills.clone().unwrap_or_else(none), 1, rows)
         });
-        Some(Memory { fills, ..memory })
+        Ok(Some(Memory { fills, ..memory }))
     }
 
     fn restore(&mut self, memory: &Memory) {

@@ -66,10 +66,10 @@ pub fn survey(
     let places: Vec<_> = (0..=steps).map(|step| path.end() * step as f64 / steps as f64).collect();
     engine.load_path(path);
     engine.start_chains(Start::Blank(SURVEY_CHAINS), stream);
-    let (mut before, mut lengths) = (engine.log_weights(), Vec::new());
+    let (mut before, mut lengths) = (engine.log_weights()?, Vec::new());
     for step in 0..steps {
         engine.anneal(&places, step..step + 1, stream);
-        let after = engine.log_weights();
+        let after = engine.log_weights()?;
         let gains: Vec<_> =
             after.iter().zip(&before).map(|(after, before)| after - before).collect();
         lengths.push(Estimate::mean_of(&gains).stderr * (SURVEY_CHAINS as f64).sqrt());

@@ -9,12 +9,10 @@ use harmonium_kernels::{BitMatrix, Dataset, Stream};
 pub use ladder::{Ladder, survey};
 pub use mixing::Recall;
 
-use crate::engine::{Engine, SWEEPS_TO_FILL, Start, States, sweep_cost};
+use crate::engine::{Engine, SWEEPS_TO_FILL, Start, States, sweep_cost, sweep_time};
 use crate::progress::in_stages;
 use crate::{Interrupted, Path, Progress};
 
-/// Chains run in waves of this many, so that memory does not grow with the number of samples.
-const WAVE: usize = 1024;
 /// The chains of a mixing check. It sees a correlation of about 3/√256 in the slowest mode.
 pub const CHECKED_CHAINS: usize = 256;
 const FIRST_CHECK: usize = 32;
@@ -38,9 +36,10 @@ pub fn gibbs(
     stream: Stream,
     progress: Progress<'_>,
 ) -> Result<States, Interrupted> {
-    let mut waves = Vec::new();
-    for first in (0..count).step_by(WAVE) {
-        let (chains, stream) = (WAVE.min(count - first), stream.child(first as u64));
+    // In waves, the engine's memory does not grow with the number of samples.
+    let (wave, mut waves) = (engine.appetite().chains, Vec::new());
+    for first in (0..count).step_by(wave) {
+        let (chains, stream) = (wave.min(count - first), stream.child(first as u64));
         let mut report =
             |share: f64| progress((first as f64 + share * chains as f64) / count as f64);
         match origin {
@@ -56,9 +55,9 @@ pub fn gibbs(
                 start(engine, &Ladder::plain(path), chains, stream.child(0), &mut |_| report(0.0))?;
             }
         }
-        let cost = sweep_cost(engine.shape(), chains);
+        let cost = sweep_time(engine, chains);
         in_stages(sweeps, cost, &mut report, |sweeps| engine.advance(sweeps, stream.child(1)))?;
-        waves.push(engine.states());
+        waves.push(engine.states()?);
     }
     Ok(States::joined(&waves, count))
 }
@@ -100,7 +99,7 @@ impl<'a> Sampler<'a> {
     pub fn run(&mut self, sweeps: usize, progress: Progress<'_>) -> Result<(), Interrupted> {
         let first = self.sweeps;
         self.sweeps += sweeps;
-        in_stages(sweeps, self.cost, progress, |stage| {
+        in_stages(sweeps, self.cost / self.engine.appetite().speed, progress, |stage| {
             self.engine.advance(first + stage.start..first + stage.end, self.stream);
         })
     }
@@ -115,13 +114,13 @@ impl<'a> Sampler<'a> {
         let mut lag = FIRST_CHECK / 2;
         self.run(lag, &mut |_| progress(0.0))?;
         while lag <= most.max(FIRST_CHECK) {
-            let before = self.engine.states();
+            let before = self.engine.states()?;
             self.run(lag, &mut |share| {
                 progress((lag as f64 * (1.0 + share) / (2 * most + 1) as f64).min(0.99))
             })?;
             let is_renewed = !self.is_tempered || 10 * before.renewed >= 9 * CHECKED_CHAINS;
             if is_renewed
-                && !Recall::between(&before.visible, &self.engine.states().visible).exceeds(2.5)
+                && !Recall::between(&before.visible, &self.engine.states()?.visible).exceeds(2.5)
             {
                 return Ok(Some(lag));
             }
@@ -142,7 +141,7 @@ impl<'a> Sampler<'a> {
             if first > 0 {
                 self.run(lag, &mut |_| progress(first as f64 / count as f64))?;
             }
-            waves.push(self.engine.states());
+            waves.push(self.engine.states()?);
         }
         Ok(States::joined(&waves, count))
     }
@@ -165,7 +164,7 @@ fn start(
         anneal(engine, &places[done..=reached], chains, stream.child(number), &mut |_| {
             progress(0.0)
         })?;
-        states.append(&engine.states().hidden);
+        states.append(&engine.states()?.hidden);
         done = reached;
     }
     engine.start_chains(Start::Hidden { states: &states, rungs: &ladder.rungs }, stream);
@@ -180,6 +179,6 @@ pub(crate) fn anneal(
     stream: Stream,
     progress: Progress<'_>,
 ) -> Result<(), Interrupted> {
-    let cost = 2 * sweep_cost(engine.shape(), chains);
+    let cost = 2 * sweep_time(engine, chains);
     in_stages(places.len() - 1, cost, progress, |steps| engine.anneal(places, steps, stream))
 }

@@ -16,13 +16,13 @@ use harmonium_kernels::{BitMatrix, Dataset, Pool, Stream};
 pub use plan::{Method, Optimizer, Plan, Schedule};
 pub use start::initial_rbm;
 
-use crate::engine::{Engine, Memory, Start, sweep_cost};
+use crate::engine::{Engine, Memory, Start, sweep_time};
 use crate::likelihood::expectations;
 use crate::progress::stage_length;
 use crate::ranks::{Share, SpreadEngine};
 use crate::sample::Ladder;
 use crate::units::Layout;
-use crate::{Independent, Interrupted, Path, Progress};
+use crate::{Fault, Independent, Interrupted, Path, Progress, Rbm};
 
 /// How often in a run a ladder is rebuilt, unless that is more often than every so many updates.
 const REBUILDS: u64 = 50;
@@ -52,12 +52,18 @@ impl Purpose {
 }
 
 /// Why a step did not finish.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Halt {
     /// An update made a parameter NaN or absurdly large.
     Diverged,
-    /// A report asked to stop. The step can be tried again.
-    Interrupted,
+    /// The step can be tried again if it was a report that asked to stop.
+    Interrupted(Interrupted),
+}
+
+impl<T: Into<Interrupted>> From<T> for Halt {
+    fn from(cause: T) -> Self {
+        Self::Interrupted(cause.into())
+    }
 }
 
 /// What a run needs, beside the parameters, to go on as if it had never stopped.
@@ -103,13 +109,17 @@ pub struct Trainer {
 
 impl Trainer {
     /// Prepares to train the engine's RBM on `data`, which has at least one row.
-    pub fn new(mut engine: Box<dyn Engine>, data: Arc<Dataset>, plan: Plan) -> Self {
+    pub fn new(mut engine: Box<dyn Engine>, data: Arc<Dataset>, plan: Plan) -> Result<Self, Fault> {
         engine.load_data(Arc::clone(&data));
         Self::on(engine, Course::new(&data, plan), |layout| Independent::fit(layout, &data))
     }
 
     /// The same for one rank's share of the rows. Every rank must then take the same steps.
-    pub fn on_share(engine: Box<dyn Engine>, share: &Arc<Share>, plan: Plan) -> Self {
+    pub fn on_share(
+        engine: Box<dyn Engine>,
+        share: &Arc<Share>,
+        plan: Plan,
+    ) -> Result<Self, Fault> {
         let engine = Box::new(SpreadEngine::on_share(engine, Arc::clone(share)));
         Self::on(engine, Course::of_ranks(share, plan), |layout| share.baseline(layout))
     }
@@ -118,12 +128,11 @@ impl Trainer {
         engine: Box<dyn Engine>,
         course: Course,
         base: impl FnOnce(&Arc<Layout>) -> Independent,
-    ) -> Self {
-        let is_tempered = course.plan.method.is_tempered();
-        let ladder = is_tempered
-            .then(|| Ladder::plain(&Path::straight(base(engine.rbm().visible().layout()))));
+    ) -> Result<Self, Fault> {
+        let tempered = course.plan.method.is_tempered().then(|| engine.rbm()).transpose()?;
+        let ladder = tempered.map(|it| Ladder::plain(&Path::straight(base(it.visible().layout()))));
         let pool = Pool::new(engine.threads());
-        Self { engine, course, sweeps: 0, has_chains: false, ladder, pool }
+        Ok(Self { engine, course, sweeps: 0, has_chains: false, ladder, pool })
     }
 
     /// Goes on from `state`, which fits the engine's RBM and the plan.
@@ -142,14 +151,14 @@ impl Trainer {
     }
 
     /// The state between two updates.
-    pub fn state(&self) -> State {
+    pub fn state(&self) -> Result<State, Fault> {
         assert!(self.is_between_updates());
-        State {
+        Ok(State {
             updates: self.course.updates,
-            chains: self.has_chains.then(|| self.engine.ladder_states()),
+            chains: self.has_chains.then(|| self.engine.ladder_states()).transpose()?,
             ladder: self.ladder.clone(),
-            memory: self.engine.memory(),
-        }
+            memory: self.engine.memory()?,
+        })
     }
 
     /// Whether no update is under way.
@@ -162,18 +171,23 @@ impl Trainer {
         &*self.engine
     }
 
+    /// The parameters so far. They may have diverged since a step last looked at them.
+    pub fn rbm(&self) -> Result<Rbm, Halt> {
+        Some(self.engine.rbm()?).filter(Rbm::is_sound).ok_or(Halt::Diverged)
+    }
+
     /// The way from `base` to the RBM that the run has found: its anchors, or its chains as landmarks.
-    pub fn path(&self, base: Independent) -> Path {
+    pub fn path(&self, base: Independent) -> Result<Path, Fault> {
         let mut path = Path::straight(base);
         path.anchors =
             self.ladder.as_ref().map_or_else(Vec::new, |ladder| ladder.path.anchors.clone());
         if self.course.plan.method == Method::Jump && self.has_chains {
-            let states = self.engine.states().hidden;
+            let states = self.engine.states()?.hidden;
             let count = states.rows().min(Path::MOST_LANDMARKS);
             path.landmarks =
                 BitMatrix::from_fn(count, states.columns(), |row, at| states.get(row, at));
         }
-        path
+        Ok(path)
     }
 
     /// The number of updates made.
@@ -185,23 +199,26 @@ impl Trainer {
     /// the update is complete.
     pub fn step(&mut self, progress: Progress<'_>) -> Result<bool, Halt> {
         if self.is_between_updates() {
-            self.begin_update(progress).map_err(|Interrupted| Halt::Interrupted)?;
+            self.begin_update(progress)?;
         }
         let is_exact = self.course.plan.method == Method::Exact;
-        let exact = is_exact.then(|| expectations(&self.engine.rbm(), &mut self.pool));
+        let enumerated = is_exact.then(|| self.engine.rbm()).transpose()?;
+        let exact = enumerated.map(|rbm| expectations(&rbm, &mut self.pool));
         if !is_exact && !self.advance() {
             return Ok(false);
         }
         let update = self.course.update();
         self.engine.update(&update, exact.as_ref(), self.course.stream(Purpose::Rounding));
         self.course.updates += 1;
-        if self.engine.is_sound() { Ok(true) } else { Err(Halt::Diverged) }
+        let is_due = self.updates().is_multiple_of(self.engine.appetite().updates)
+            || self.updates() == self.course.plan.updates.end;
+        if !is_due || self.engine.is_sound()? { Ok(true) } else { Err(Halt::Diverged) }
     }
 
     /// Runs the next sweeps, and says whether they were the update's last.
     fn advance(&mut self) -> bool {
         let rungs = self.ladder.as_ref().map_or(1, Ladder::step_cost);
-        let stage = stage_length(rungs * sweep_cost(self.engine.shape(), self.course.plan.chains));
+        let stage = stage_length(rungs * sweep_time(&*self.engine, self.course.plan.chains));
         let sweeps = self.sweeps..self.course.plan.gibbs_steps.min(self.sweeps + stage);
         self.sweeps = sweeps.end % self.course.plan.gibbs_steps;
         let ends_at_means =
@@ -226,7 +243,7 @@ impl Trainer {
             self.engine.select_batch(&rows);
             self.engine.start_chains(Start::Batch, starts);
             // This deals the chains out evenly, whichever ranks had the rows.
-            let states = &self.engine.ladder_states();
+            let states = &self.engine.ladder_states()?;
             self.engine.start_chains(Start::Hidden { states, rungs: &[] }, starts);
             self.has_chains = true;
         }
@@ -249,7 +266,8 @@ impl Trainer {
         match method {
             Method::Cd | Method::MeanField => self.engine.start_chains(Start::Batch, starts),
             Method::Jump => {
-                let landmarks = self.engine.draw_from_batch(self.course.stream(Purpose::Landmarks));
+                let landmarks =
+                    self.engine.draw_from_batch(self.course.stream(Purpose::Landmarks))?;
                 self.engine.set_landmarks(landmarks);
             }
             _ => {}

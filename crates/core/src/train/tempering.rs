@@ -19,7 +19,7 @@ pub(super) fn rebuild(
     progress: Progress<'_>,
 ) -> Result<(), Interrupted> {
     let mut path = ladder.path.clone();
-    let mut surveyor = engine.sibling(engine.rbm());
+    let mut surveyor = engine.sibling(engine.rbm()?)?;
     let mut lengths = survey(&mut *surveyor, &path, stream, progress)?;
     let steps = lengths.len() / (path.anchors.len() + 1);
     let segments: Vec<f64> = lengths.chunks(steps).map(|steps| steps.iter().sum()).collect();
@@ -29,11 +29,11 @@ pub(super) fn rebuild(
             let least_needed = (0..MOST_ANCHORS).min_by(|a, b| around(a).total_cmp(&around(b)));
             path.anchors.remove(least_needed.unwrap_or(0));
         }
-        path.anchors.push(engine.rbm());
+        path.anchors.push(engine.rbm()?);
         lengths = survey(&mut *surveyor, &path, stream, progress)?;
     }
 
-    let (old, rebuilt) = (engine.ladder_states(), Ladder::spaced(path, &lengths));
+    let (old, rebuilt) = (engine.ladder_states()?, Ladder::spaced(path, &lengths));
     let chains = old.rows() / (ladder.rungs.len() + 1);
     let mut states = BitMatrix::zeros(0, old.columns());
     for rung in 0..=rebuilt.rungs.len() {

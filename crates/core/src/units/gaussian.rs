@@ -11,7 +11,7 @@ use harmonium_kernels::{RowMut, Stream, vector};
 use super::Total;
 
 /// The range of `log σ` in training, for data that has been scaled to a spread of 1.
-pub(crate) const LOG_SIGMAS: (f32, f32) = (-3.0, 10.0);
+pub const LOG_SIGMAS: (f32, f32) = (-3.0, 10.0);
 
 /// The parameters of a layer that has Gaussian units. For its other units `σ` is 1.
 #[derive(Clone, Debug, PartialEq)]

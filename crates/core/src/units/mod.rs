@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 pub(crate) use bernoulli::softplus;
 pub use fit::Total;
-pub(crate) use gaussian::LOG_SIGMAS;
+pub use gaussian::LOG_SIGMAS;
 use gaussian::Scales;
 use harmonium_kernels::{Batch, Row, RowMut, Stream, vector};
 pub use layout::{Block, Kind, Layout};
@@ -135,8 +135,15 @@ impl Layer {
         self.scales.iter().for_each(|scales| vector::multiply(values, &scales.inverse_sigma));
     }
 
+    /// The mean of each unit's statistic, from its sums over some rows.
+    pub fn mean_statistics(&self, totals: &[Total]) -> Vec<f32> {
+        let mut means = Total::means(&self.layout, totals);
+        self.to_statistics(&mut means);
+        means
+    }
+
     /// Replaces each unit's statistic by its value.
-    pub(crate) fn to_values(&self, statistics: &mut [f32]) {
+    pub fn to_values(&self, statistics: &mut [f32]) {
         self.scales.iter().for_each(|scales| vector::multiply(statistics, &scales.sigma));
     }
 

@@ -98,8 +98,11 @@ fn with_many_chains_an_update_is_the_gradient_of_the_log_likelihood() {
         engine.start_chains(Start::Batch, Stream::new(1));
         engine.advance(0..25, Stream::new(2));
         engine.update(&PLAIN, None, Stream::new(3));
-        for ((after, before), &slope) in
-            Brute::of(&engine.rbm()).parameters.iter().zip(&brute.parameters).zip(&gradient)
+        for ((after, before), &slope) in Brute::of(&engine.rbm().unwrap())
+            .parameters
+            .iter()
+            .zip(&brute.parameters)
+            .zip(&gradient)
         {
             // A statistic lies between 0 and the length.
             assert_near(after - before, slope, 5.0 * 1.6 / (chains as f64).sqrt());

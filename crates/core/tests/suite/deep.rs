@@ -268,7 +268,7 @@ fn with_gaussian_hidden_units_an_update_is_the_gradient_too() {
     engine.advance(0..20, Stream::new(2));
     engine.update(&PLAIN, None, Stream::new(3));
     for ((after, before), slope) in
-        Brute::of(&engine.rbm()).parameters.iter().zip(&brute.parameters).zip(gradient)
+        Brute::of(&engine.rbm().unwrap()).parameters.iter().zip(&brute.parameters).zip(gradient)
     {
         assert_near(after - before, slope, 5.0 / (chains as f64).sqrt());
     }

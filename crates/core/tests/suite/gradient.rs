@@ -30,7 +30,7 @@ fn updated(
     engine.advance(0..sweeps, Stream::new(2));
     engine.select_batch(&Vec::from_iter(0..data.rows()));
     engine.update(update, None, Stream::new(3));
-    (Brute::of(&engine.rbm()), rows_of(&engine.states().visible))
+    (Brute::of(&engine.rbm().unwrap()), rows_of(&engine.states().unwrap().visible))
 }
 
 /// Thirteen rows, as bits, as probabilities, and as a sparse mixture.
@@ -84,7 +84,7 @@ fn with_exact_expectations_it_is_that_gradient_to_rounding() {
         engine.select_batch(&Vec::from_iter(0..13));
         engine.update(&PLAIN, Some(&expectations(&brute.rbm(), &mut Pool::new(2))), Stream::new(0));
         let gradient = brute.gradient(|it| -it.mean_free_energy(&rows_of(&data)) - it.log_z());
-        assert_moved_by(&brute, &Brute::of(&engine.rbm()), &gradient, 2e-5);
+        assert_moved_by(&brute, &Brute::of(&engine.rbm().unwrap()), &gradient, 2e-5);
     }
 }
 

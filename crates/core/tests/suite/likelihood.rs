@@ -146,7 +146,10 @@ fn error_bars_have_the_size_of_the_errors() {
 #[test]
 fn a_report_can_stop_the_work() {
     let rbm = Brute::random(30, 20, 0.1, 0).rbm();
-    assert_eq!(exact_log_z(&rbm, &mut Pool::new(1), &mut |_| Err(Interrupted)), Err(Interrupted));
+    assert_eq!(
+        exact_log_z(&rbm, &mut Pool::new(1), &mut |_| Err(Interrupted::Asked)),
+        Err(Interrupted::Asked)
+    );
 }
 
 #[test]

@@ -107,7 +107,7 @@ fn annealing_and_tracking_find_log_z_on_any_path() {
                 5.0 * reverse.stderr,
             );
         }
-        let earlier = &mut *engine.sibling(paths[1].anchors[0].clone());
+        let earlier = &mut *engine.sibling(paths[1].anchors[0].clone()).unwrap();
         let (population, _) =
             track_log_z(earlier, &paths[0], None, run, Stream::new(4), quiet).unwrap();
         let (_, tracked) =
@@ -129,7 +129,7 @@ fn chains_ladders_and_jumps_have_the_models_means() {
             engine.load_path(path);
             engine.start_chains(Start::Hidden { states, rungs }, Stream::new(0));
             engine.advance(0..65, Stream::new(1));
-            let states = engine.states();
+            let states = engine.states().unwrap();
             assert_means(&states.visible, &visible);
             assert_means(&Batch::Bits(states.hidden), &hidden);
         }
@@ -168,7 +168,7 @@ fn step(
         engine.advance(0..40, stream.child(100));
     }
     engine.update(update, expected.as_ref(), stream.child(101));
-    Mixed::of(&engine.rbm())
+    Mixed::of(&engine.rbm().unwrap())
         .parameters
         .iter()
         .zip(&brute.parameters)

@@ -103,7 +103,7 @@ fn ladders_and_jumps_keep_the_models_distribution() {
         engine.start_chains(Start::Hidden { states, rungs }, Stream::new(0));
         // The last sweep is one with a jump.
         engine.advance(0..65, Stream::new(1));
-        assert_distributed(&engine.states().visible, &brute.marginal());
+        assert_distributed(&engine.states().unwrap().visible, &brute.marginal());
     }
 }
 

@@ -50,11 +50,11 @@ fn train(
         precision,
         threads,
     );
-    let mut trainer = Trainer::new(Box::new(engine), Arc::new(data), plan.clone());
+    let mut trainer = Trainer::new(Box::new(engine), Arc::new(data), plan.clone()).unwrap();
     while trainer.updates() < plan.updates.end {
         trainer.step(&mut |_| Ok(()))?;
     }
-    Ok(trainer.engine().rbm())
+    Ok(trainer.engine().rbm().unwrap())
 }
 
 fn log_likelihood(rbm: &Rbm, data: &Batch) -> f64 {

@@ -120,6 +120,7 @@ impl Model {
         documents: &Dataset,
         options: &LikelihoodOptions,
     ) -> Result<Vec<Estimate>> {
+        self.runtime.stay_on_cpu(super::COUNTS);
         let (stream, progress) = (
             Stream::new(options.seed.unwrap_or(0)).child(0),
             &mut self.runtime.progress(Task::Normalizing),
@@ -217,6 +218,7 @@ impl Model {
         steps: Option<usize>,
         stream: Stream,
     ) -> Result<Batch> {
+        self.runtime.stay_on_cpu(super::COUNTS);
         let run = Annealing { chains: count, steps: steps.unwrap_or(SAMPLING_STEPS) };
         let (pool, progress) =
             (&mut self.runtime.pool(), &mut self.runtime.progress(Task::Sampling));

@@ -208,6 +208,7 @@ impl Model {
                 bounds: numbers.into_iter().map(|it| central_interval(it, share)).collect(),
             }
         };
+        self.runtime.stay_on_cpu(super::GAPS);
         self.infer(|inference, pool, progress| inference.map_gaps(data, pool, progress, guess))
     }
 

@@ -1,6 +1,6 @@
 //! The partition function: exact where that is quick, else bracketed by annealing in both directions.
 
-use harmonium_core::engine::sweep_cost;
+use harmonium_core::engine::{Needs, sweep_cost};
 use harmonium_core::likelihood::{
     Annealing, annealed_log_z, exact_cost, exact_log_z, reverse_log_z,
 };
@@ -160,6 +160,7 @@ impl Model {
     }
 
     fn enumerate(&self) -> Result<LogZ> {
+        self.runtime.stay_on_cpu("the exact sum for log Z");
         let progress = &mut self.runtime.progress(Task::Normalizing);
         let value = exact_log_z(&self.parts.rbm, &mut self.runtime.pool(), progress)?;
         let method = LogZMethod::Exact;
@@ -192,7 +193,8 @@ impl Model {
             let job = (self.hidden_bias(), states.map(checksum_of), options);
             self.runtime.agree("model, rows and options", format_args!("{job:?}"))?;
         }
-        let engine = &mut *self.runtime.engine(self.parts.rbm.clone());
+        let engine =
+            &mut *self.runtime.engine(self.parts.rbm.clone(), Needs::of_path(&path).on(states))?;
         let progress = &mut self.runtime.progress(Task::Normalizing);
         loop {
             let run = Annealing { chains, steps };

@@ -42,6 +42,9 @@ use crate::{CurvePoint, Error, ErrorKind, Result, Runtime, Settings, Task};
 // Children of a job's seed.
 const GAPS_STREAM: u64 = 3;
 const DRAWING_STREAM: u64 = 4;
+// Work that no GPU takes.
+const GAPS: &str = "inferring missing cells";
+const COUNTS: &str = "a model of word counts";
 
 /// A restricted Boltzmann machine, and all that is needed to use it on a user's tables. A clone
 /// shares the parameters.

@@ -7,7 +7,7 @@ use harmonium_data::schema::Pick;
 use harmonium_kernels::{Batch, Dataset, Matrix, Stream};
 
 use super::documents::scale_to_lengths;
-use super::{DRAWING_STREAM, gaps_stream, hidden_table};
+use super::{DRAWING_STREAM, GAPS, gaps_stream, hidden_table};
 use crate::error::require_result_memory;
 use crate::{DataKind, Error, ErrorKind, Model, Result, Table};
 
@@ -115,11 +115,11 @@ impl Model {
 
     fn features(&self, rows: &Dataset) -> Result<Matrix> {
         require_result_memory(rows.rows(), self.layer_sizes().into_iter().max().unwrap_or(0))?;
-        self.means_upward(
-            self.infer(|it, pool, progress| {
-                it.hidden_means(rows, gaps_stream(None), pool, progress)
-            })?,
-        )
+        let of_values = self.runtime.hidden_means(&self.parts.rbm, &rows.values)?;
+        rows.unknown.iter().for_each(|_| self.runtime.stay_on_cpu(GAPS));
+        self.means_upward(self.infer(|it, pool, progress| {
+            it.mend_hidden_means(of_values, rows, gaps_stream(None), pool, progress)
+        })?)
     }
 
     pub(super) fn visible_means(&self, hidden: &Batch) -> Matrix {

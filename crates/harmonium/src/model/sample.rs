@@ -1,6 +1,6 @@
 //! New rows from the model.
 
-use harmonium_core::engine::{Engine, States};
+use harmonium_core::engine::{Needs, States};
 use harmonium_core::gaps::{Effort, Inference};
 use harmonium_core::sample::{CHECKED_CHAINS, Ladder, Origin, Sampler, gibbs, survey};
 use harmonium_core::{Path, Progress, Rbm};
@@ -229,13 +229,17 @@ impl Model {
             "there is no stored trajectory to sample on; train with --method trajectory and give no cells, or sample with pt",
         )?;
 
-        let engine = &mut *self.runtime.engine(rbm.clone());
         let stream = Stream::new(options.seed.unwrap_or(0)).child(2);
         let progress = &mut self.runtime.progress(Task::Sampling);
         let states = if is_tempered || (options.start.is_none() && options.gibbs_steps.is_none()) {
-            self.sample_until_mixed(engine, (path, is_tempered), count, options, stream, progress)?
+            self.sample_until_mixed(rbm, (path, is_tempered), count, options, stream, progress)?
         } else {
             let start = options.start.as_ref().map(|rows| self.encode(rows)).transpose()?;
+            let needs = match &start {
+                Some(rows) => Needs::default().on(Some(rows)),
+                None => Needs::of_path(path),
+            };
+            let engine = &mut *self.runtime.engine(rbm.clone(), needs)?;
             let origin = start.map_or(Origin::Annealed(path), Origin::Rows);
             let sweeps =
                 options.gibbs_steps.unwrap_or(DEFAULT_STEPS_FROM_ROWS) - usize::from(options.means);
@@ -266,13 +270,16 @@ impl Model {
 
     fn sample_until_mixed(
         &self,
-        engine: &mut dyn Engine,
+        rbm: &Rbm,
         (path, is_tempered): (&Path, bool),
         count: usize,
         options: &SampleOptions,
         stream: Stream,
         progress: Progress<'_>,
     ) -> Result<States> {
+        let mut needs = Needs::of_path(path);
+        needs.tempering |= is_tempered;
+        let engine = &mut *self.runtime.engine(rbm.clone(), needs)?;
         let ladder = if is_tempered {
             let lengths = survey(engine, path, stream.child(0), progress)?;
             Ladder::spaced(path.clone(), &lengths)
@@ -288,7 +295,7 @@ impl Model {
         let found = sampler.mix(longest, progress)?;
         if found.is_none() && !is_tempered && options.method == SampleMethod::Auto {
             return self.sample_until_mixed(
-                engine,
+                rbm,
                 (path, true),
                 count,
                 options,

@@ -106,8 +106,9 @@ impl Model {
 
     /// The means of the top layer, from those of the first.
     pub(super) fn means_upward(&self, first: Matrix) -> Result<Matrix> {
-        if !self.is_deep() {
-            return Ok(first);
+        if !self.is_deep() || self.runtime.adapter().is_some() {
+            let pass = |below, rbm| self.runtime.hidden_means(rbm, &Batch::Dense(below));
+            return self.machines().skip(1).try_fold(first, pass);
         }
         let progress = &mut self.runtime.progress(Task::Inferring);
         Ok(feed_forward(

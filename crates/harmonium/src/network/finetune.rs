@@ -63,6 +63,7 @@ impl Model {
         let (schema, runtime) =
             (&self.parts.schema, options.runtime.as_ref().unwrap_or(&self.runtime));
         runtime.refuse_ranks("fine-tuning")?;
+        runtime.stay_on_cpu(super::NETWORKS);
         let tell = |notice: &str| runtime.tell(Event::Notice(notice));
         let (target, hidden_column) =
             options.target.as_ref().map(|it| locate(data, it, schema)).transpose()?.unzip();

@@ -21,6 +21,9 @@ use crate::error::{require, require_result_memory};
 use crate::model::{describe, encode_plain, hidden_table, scale_to_lengths};
 use crate::{ColumnInfo, DataKind, Result, Runtime, Table, Task};
 
+/// Work that no GPU takes.
+const NETWORKS: &str = "a fine-tuned network";
+
 /// What a stack is fine-tuned into.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -123,6 +126,7 @@ impl Network {
     /// The same network, with its jobs run by `runtime`.
     #[must_use]
     pub fn with_runtime(&self, runtime: Runtime) -> Self {
+        runtime.stay_on_cpu(NETWORKS);
         Self { parts: Arc::clone(&self.parts), runtime }
     }
 

@@ -86,6 +86,7 @@ impl Recommender {
     /// The same model, with its jobs run by `runtime`.
     #[must_use]
     pub fn with_runtime(&self, runtime: Runtime) -> Self {
+        runtime.stay_on_cpu("predicting from ratings");
         Self { parts: Arc::clone(&self.parts), runtime }
     }
 

@@ -51,7 +51,7 @@ impl Training {
         while !self.trainer.is_between_updates() || self.observed < self.updates() {
             self.advance(&mut |_| Ok(()))?;
         }
-        if self.has_diverged {
+        if self.is_lost()? {
             return Err(Error::new(
                 ErrorKind::Diverged,
                 diagnosis::divergence(&self.settings, self.updates()),
@@ -59,8 +59,8 @@ impl Training {
         }
         Ok(Checkpoint {
             // The optimiser goes on from the parameters just as they are.
-            model: self.stack.under(self.model_of(self.trainer.engine().rbm(), self.updates())),
-            state: self.trainer.state(),
+            model: self.stack.under(self.model_of(self.trainer.engine().rbm()?, self.updates())?),
+            state: self.trainer.state()?,
             watch: self.monitor.as_ref().map(|monitor| monitor.watch.clone()).unwrap_or_default(),
             data: Some(self.stack.lower.as_ref().map_or(&self.rows, |(_, first)| first).checksum()),
             options: (!self.stack.options.upper.is_empty())
@@ -128,11 +128,11 @@ impl Training {
             return Err(unfit("is damaged: its state does not fit its settings"));
         }
         settings.require_memory(rows.layout.units())?;
-        let mut trainer = rows.trainer(parts.rbm.clone(), plan, &runtime);
+        let mut trainer = rows.trainer(parts.rbm.clone(), plan, &runtime)?;
         trainer.restore(state);
         let first =
             initial_rbm(&rows.layout, &rows.train, settings.hidden_block(), &settings.plan(0));
-        let mut training = Self::around(trainer, settings, rows, stack);
+        let mut training = Self::around(trainer, settings, rows, stack)?;
         training.learning_curve.clone_from(&parts.learning_curve);
         training.monitor.iter_mut().for_each(|monitor| monitor.watch = checkpoint.watch.clone());
         Ok(Self { first, ..training })
@@ -168,8 +168,8 @@ impl Training {
             || initial_rbm(&rows.layout, &rows.train, settings.hidden_block(), &plan),
             |it| it.rbm.clone(),
         );
-        let trainer = rows.trainer(rbm, plan.clone(), &runtime);
-        let mut training = Self::around(trainer, settings, Arc::new(rows), Stack::new(options)?);
+        let trainer = rows.trainer(rbm, plan.clone(), &runtime)?;
+        let mut training = Self::around(trainer, settings, Arc::new(rows), Stack::new(options)?)?;
         if let Some((baseline, before)) =
             parts.and_then(|parts| parts.baseline.as_ref()).zip(before)
         {

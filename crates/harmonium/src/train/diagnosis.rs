@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use harmonium_core::engine::Needs;
 use harmonium_core::likelihood::Estimate;
 use harmonium_core::sample::{Origin, Recall, gibbs};
 use harmonium_core::{Independent, Interrupted, Progress, Rbm};
@@ -45,7 +46,7 @@ pub(super) fn overfitting(
     held_out_gain: f64,
     runtime: &Runtime,
 ) -> Result<Option<String>, Interrupted> {
-    let [on_rows, on_valid] = rows.map(|rows| {
+    let [on_rows, on_valid] = rows.map(|rows| -> Result<_, Interrupted> {
         let ours = log_weights(
             rbm,
             baseline,
@@ -85,10 +86,12 @@ pub(super) fn has_separate_modes(
     stream: Stream,
     runtime: &Runtime,
     progress: Progress<'_>,
-) -> Result<bool, Interrupted> {
+) -> crate::Result<bool> {
     let some = stream.child(0).permutation(rows.rows()).into_iter().cycle().take(STUCK_CHAINS);
-    let (engine, origin) =
-        (&mut *runtime.engine(rbm), Origin::Rows(Arc::new(rows.select(&Vec::from_iter(some)))));
+    let (engine, origin) = (
+        &mut *runtime.engine(rbm, Needs::default().on(Some(rows)))?,
+        Origin::Rows(Arc::new(rows.select(&Vec::from_iter(some)))),
+    );
     let early = gibbs(engine, &origin, STUCK_CHAINS, 1, stream.child(1), progress)?;
     let late = gibbs(engine, &origin, STUCK_CHAINS, STUCK_SWEEPS, stream.child(2), progress)?;
     let recall = Recall::between(&early.visible, &late.visible);

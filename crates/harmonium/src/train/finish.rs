@@ -30,13 +30,13 @@ pub struct Trained {
 impl Training {
     /// The tracked curve can flatter a point, so an earlier model must also beat the last by AIS.
     pub(super) fn confirmed_model(&self) -> Result<Model> {
-        let kept = self.kept_layer();
+        let kept = self.kept_layer()?;
         let is_earlier = kept.settings().is_some_and(|it| it.updates_made < self.updates());
         let Some(valid) = self.rows.valid.as_ref().filter(|_| is_earlier && !self.has_diverged)
         else {
             return Ok(kept);
         };
-        let (last, states) = (self.last_model(), self.rows.some_states(valid));
+        let (last, states) = (self.last_model()?, self.rows.some_states(valid));
         let steps = SHARE_OF_TRAINING / 4.0
             * self.updates() as f64
             * update_cost(&self.settings, &self.rows.layout);
@@ -60,7 +60,8 @@ impl Training {
 
     /// Measures and checks [`Self::model`]. A run of a given length with nothing held out is left
     /// unmeasured, and its model has no `log Z`.
-    pub fn finish(self) -> Result<Trained> {
+    pub fn finish(mut self) -> Result<Trained> {
+        self.has_diverged = self.is_lost()?;
         let (model, updates) = (self.confirmed_model()?, self.updates());
         let Self { settings, rows, baseline, runtime, has_diverged, stack, .. } = self;
         let (rbm, states) = (&model.parts.rbm, rows.some_states(&rows.train));

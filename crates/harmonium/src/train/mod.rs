@@ -19,8 +19,8 @@ use std::sync::{Arc, OnceLock};
 pub use checkpoint::Checkpoint;
 pub(crate) use defaults::two_digits;
 pub use finish::Trained;
-use harmonium_core::train::{Halt, Trainer};
-use harmonium_core::{Independent, Interrupted, Path, Rbm};
+use harmonium_core::train::Trainer;
+use harmonium_core::{Independent, Path, Rbm};
 pub use monitor::CurvePoint;
 use monitor::Monitor;
 pub(crate) use monitor::Watch;
@@ -33,6 +33,7 @@ pub(crate) use settings::MOST_CELLS;
 pub use settings::Settings;
 use stack::Stack;
 
+use crate::error::unless_diverged;
 use crate::model::{Parts, describe};
 use crate::{Event, Model, Result, Runtime, Table, Task};
 
@@ -84,13 +85,13 @@ impl Training {
         options.runtime.tell(Event::Columns(&describe(&rows.schema)));
         let settings = trials::settle(options, &rows)?;
         settings.check(&rows.layout)?;
-        let trainer = trials::new_trainer(&settings, &rows, &options.runtime);
-        Ok(Self::around(trainer, settings, Arc::new(rows), stack))
+        let trainer = trials::new_trainer(&settings, &rows, &options.runtime)?;
+        Self::around(trainer, settings, Arc::new(rows), stack)
     }
 
-    fn around(trainer: Trainer, settings: Settings, rows: Arc<Rows>, stack: Stack) -> Self {
-        let first = trainer.engine().rbm();
-        Self {
+    fn around(trainer: Trainer, settings: Settings, rows: Arc<Rows>, stack: Stack) -> Result<Self> {
+        let first = trainer.engine().rbm()?;
+        Ok(Self {
             baseline: rows.baseline(),
             monitor: Monitor::new(&settings, &rows),
             observed: trainer.updates(),
@@ -103,7 +104,7 @@ impl Training {
             first,
             runtime: stack.options.runtime.clone(),
             stack,
-        }
+        })
     }
 
     /// What was given and what was chosen, for the layer that is being trained.
@@ -140,16 +141,15 @@ impl Training {
     /// One piece of work, which is tried again if it is interrupted.
     fn advance(&mut self, progress: harmonium_core::Progress<'_>) -> Result<()> {
         if self.observed == self.updates() && self.is_going() {
-            match self.trainer.step(progress) {
-                Err(Halt::Interrupted) => return Err(Interrupted.into()),
-                outcome => self.has_diverged = outcome.is_err(),
-            }
+            self.has_diverged = unless_diverged(self.trainer.step(progress))?.is_none();
         }
         let (updates, points) = (self.updates(), self.learning_curve.len());
         if let Some(monitor) =
             self.monitor.as_mut().filter(|_| self.observed < updates && !self.has_diverged)
         {
-            monitor.observe(&self.trainer, &self.baseline, &mut self.learning_curve, progress)?;
+            let seen =
+                monitor.observe(&self.trainer, &self.baseline, &mut self.learning_curve, progress);
+            self.has_diverged = unless_diverged(seen)?.is_none();
         }
         self.observed = updates;
         self.learning_curve[points..]
@@ -168,14 +168,19 @@ impl Training {
 
     /// The model to keep if the run ended now: the last one, or with early stopping the best on the
     /// held-out rows. After divergence it is the last that is known to be good.
-    pub fn model(&self) -> Model {
-        self.stack.under(self.kept_layer())
+    pub fn model(&self) -> Result<Model> {
+        Ok(self.stack.under(self.kept_layer()?))
     }
 
-    fn kept_layer(&self) -> Model {
+    /// Whether the run has diverged by now. On a GPU, steps look only now and then.
+    fn is_lost(&self) -> Result<bool> {
+        Ok(self.has_diverged || !self.trainer.engine().is_sound()?)
+    }
+
+    fn kept_layer(&self) -> Result<Model> {
         let (curve, monitor) = (&self.learning_curve, self.monitor.as_ref());
         let best = monitor.and_then(|monitor| monitor.watch.best.as_ref());
-        let earlier = if self.has_diverged {
+        let earlier = if self.is_lost()? {
             Some(best.map_or((&self.first, self.first_update), |(rbm, point)| {
                 (rbm, curve[*point].updates)
             }))
@@ -190,12 +195,12 @@ impl Training {
         )
     }
 
-    fn last_model(&self) -> Model {
-        self.model_of(self.trainer.engine().rbm().with_zero_sums(), self.updates())
+    fn last_model(&self) -> Result<Model> {
+        self.model_of(self.trainer.engine().rbm()?.with_zero_sums(), self.updates())
     }
 
-    fn model_of(&self, rbm: Rbm, updates_made: u64) -> Model {
-        let Path { anchors, landmarks, .. } = self.trainer.path(self.baseline.clone());
+    fn model_of(&self, rbm: Rbm, updates_made: u64) -> Result<Model> {
+        let Path { anchors, landmarks, .. } = self.trainer.path(self.baseline.clone())?;
         let parts = Parts {
             schema: self.rows.schema.clone(),
             rbm,
@@ -207,7 +212,7 @@ impl Training {
             log_z: OnceLock::new(),
             upper: Vec::new(),
         };
-        Model::new(parts, self.runtime.clone())
+        Ok(Model::new(parts, self.runtime.clone()))
     }
 }
 

@@ -9,7 +9,7 @@ use harmonium_core::engine::sweep_cost;
 use harmonium_core::likelihood::{
     Annealing, Estimate, Population, exact_cost, exact_log_z, track_log_z,
 };
-use harmonium_core::train::Trainer;
+use harmonium_core::train::{Halt, Trainer};
 use harmonium_core::{Independent, Interrupted, Progress, Rbm};
 use harmonium_kernels::{Dataset, Pool, Stream};
 use serde::{Deserialize, Serialize};
@@ -89,13 +89,13 @@ impl Monitor {
         base: &Independent,
         curve: &mut Vec<CurvePoint>,
         progress: Progress<'_>,
-    ) -> Result<(), Interrupted> {
-        let (engine, updates) = (trainer.engine(), trainer.updates());
+    ) -> Result<(), Halt> {
+        let updates = trainer.updates();
         let is_point = updates.is_multiple_of(self.interval) || updates == self.total;
         if !is_point && !updates.is_multiple_of(self.interval.div_ceil(ITERATES_PER_POINT)) {
             return Ok(());
         }
-        let (mut rbm, mut count) = (engine.rbm(), 1);
+        let (mut rbm, mut count) = (trainer.rbm()?, 1);
         if let Some((earlier, iterates)) =
             self.watch.average.as_ref().filter(|_| updates < self.total)
         {
@@ -149,7 +149,7 @@ impl Monitor {
             Estimate::exactly(exact_log_z(rbm, pool, progress)?)
         } else {
             let (tracker, earlier) =
-                (&mut *engine.sibling(rbm.clone()), self.watch.population.as_ref());
+                (&mut *engine.sibling(rbm.clone())?, self.watch.population.as_ref());
             // The first step of the way, from no weights at all, is by far the longest.
             let run = Annealing {
                 chains: CHAINS,
@@ -157,7 +157,7 @@ impl Monitor {
             };
             let (population, log_z) = track_log_z(
                 tracker,
-                &trainer.path(base.clone()),
+                &trainer.path(base.clone())?,
                 earlier,
                 run,
                 self.stream.child(updates),

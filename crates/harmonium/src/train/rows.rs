@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use harmonium_core::engine::Needs;
 use harmonium_core::gaps::{Effort, Inference};
 use harmonium_core::likelihood::Estimate;
 use harmonium_core::ranks::Share;
@@ -91,11 +92,13 @@ impl Rows {
     }
 
     /// A run on these rows, from these parameters.
-    pub fn trainer(&self, rbm: Rbm, plan: Plan, runtime: &Runtime) -> Trainer {
-        match &self.share {
-            Some(share) => Trainer::on_share(runtime.own_engine(rbm), share, plan),
-            None => Trainer::new(runtime.own_engine(rbm), Arc::clone(&self.train), plan),
-        }
+    pub fn trainer(&self, rbm: Rbm, plan: Plan, runtime: &Runtime) -> Result<Trainer> {
+        let needs = Needs { pooling: self.share.is_some(), ..Needs::of_method(plan.method) };
+        let engine = runtime.own_engine(rbm, needs.on(Some(&self.train)))?;
+        Ok(match &self.share {
+            Some(share) => Trainer::on_share(engine, share, plan),
+            None => Trainer::new(engine, Arc::clone(&self.train), plan),
+        }?)
     }
 
     /// Few enough of these rows to be measured again and again, as states.

@@ -161,13 +161,13 @@ impl Training {
             count: self.stack.options.upper.len() + 1,
             settings: &settings,
         });
-        let trainer = trials::new_trainer(&settings, &rows, &self.runtime);
+        let trainer = trials::new_trainer(&settings, &rows, &self.runtime)?;
         *self = Self::around(
             trainer,
             settings,
             Arc::new(rows),
             Stack { lower: Some((lower, first)), ..self.stack.clone() },
-        );
+        )?;
         Ok(())
     }
 }

@@ -3,16 +3,18 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use harmonium_core::engine::Needs;
 use harmonium_core::likelihood::{
     Annealing, Estimate, annealed_log_z, exact_cost, exact_log_z, reverse_log_z,
 };
-use harmonium_core::train::{Halt, Trainer, initial_rbm};
-use harmonium_core::{Interrupted, Path, Progress, Rbm};
+use harmonium_core::train::{Trainer, initial_rbm};
+use harmonium_core::{Path, Progress, Rbm};
 use harmonium_kernels::{Dataset, Stream};
 
 use super::defaults::{self, ENUMERABLE, FEWEST_VALID_ROWS, Profile, two_digits};
 use super::diagnosis::has_separate_modes;
 use super::rows::{Rows, log_weights, mean_log_jacobian};
+use crate::error::unless_diverged;
 use crate::model::rough_log_likelihoods;
 use crate::{Event, Method, Result, Runtime, Settings, Task, TrainOptions};
 
@@ -99,23 +101,29 @@ fn sweeps_per_second(options: &TrainOptions, settings: &Settings, rows: &Rows) -
     let method = if settings.method.is_tempered() { Method::Pcd } else { settings.method };
     let settings = &Settings { method, ..settings.clone() };
     let seconds = options.time.map_or(0.0, |time| 0.03 * time.as_secs_f64()).min(5.0);
-    let (mut trainer, start) = (new_trainer(settings, rows, &options.runtime), Instant::now());
     let mut report = options.runtime.progress(Task::Tuning);
+    if options.runtime.adapter().is_some() {
+        // The first update waits for its shaders to be compiled.
+        let mut first = new_trainer(settings, rows, &options.runtime)?;
+        unless_diverged(first.step(&mut |_| report(0.0)).and_then(|_| first.rbm()))?;
+    }
+    let (mut trainer, start) = (new_trainer(settings, rows, &options.runtime)?, Instant::now());
     while trainer.updates() == 0
         || (!options.runtime.any_rank(start.elapsed().as_secs_f64() >= seconds)
             && trainer.updates() < settings.updates)
     {
-        match trainer.step(&mut |_| report(0.0)) {
-            Err(Halt::Diverged) => break,
-            Err(Halt::Interrupted) => return Err(Interrupted.into()),
-            Ok(_) => report(0.0)?,
+        if unless_diverged(trainer.step(&mut |_| report(0.0)))?.is_none() {
+            break;
         }
+        report(0.0)?;
     }
+    // Reading waits for the updates that were only queued.
+    trainer.engine().is_sound()?;
     let seconds = options.runtime.of_first_rank(start.elapsed().as_micros() as u64) as f64 / 1e6;
     Ok(trainer.updates() as f64 * defaults::update_cost(settings, &rows.layout) / seconds)
 }
 
-pub(super) fn new_trainer(settings: &Settings, rows: &Rows, runtime: &Runtime) -> Trainer {
+pub(super) fn new_trainer(settings: &Settings, rows: &Rows, runtime: &Runtime) -> Result<Trainer> {
     let plan = settings.plan(0);
     rows.trainer(
         initial_rbm(&rows.layout, &rows.train, settings.hidden_block(), &plan),
@@ -191,25 +199,22 @@ impl Trials<'_> {
     fn run(&mut self, options: TrainOptions) -> Result<Outcome> {
         let settings = defaults::choose(&options, &self.profile, self.sweeps);
         let (mut trainer, mut report) =
-            (new_trainer(&settings, self.rows, self.runtime), self.runtime.progress(Task::Tuning));
+            (new_trainer(&settings, self.rows, self.runtime)?, self.runtime.progress(Task::Tuning));
         let (is_first, mut score) = (self.count == 0.0, f64::NEG_INFINITY);
         while trainer.updates() < settings.updates {
             let done = ((self.count + trainer.updates() as f64 / settings.updates as f64)
                 / USUAL_TRIALS)
                 .min(0.99);
             report(done)?;
-            match trainer.step(&mut |_| report(done)) {
-                Err(Halt::Diverged) => break,
-                Err(Halt::Interrupted) => return Err(Interrupted.into()),
-                Ok(_) => {}
+            if unless_diverged(trainer.step(&mut |_| report(done)))?.is_none() {
+                break;
             }
         }
         self.count += 1.0;
-        if trainer.engine().is_sound() {
+        if let Some(rbm) = unless_diverged(trainer.rbm())? {
             let done = (self.count / USUAL_TRIALS).min(0.99);
             let progress = &mut |_| report(done);
-            let (rbm, stream) =
-                (trainer.engine().rbm(), Stream::new(settings.seed).child(super::DIAGNOSIS_STREAM));
+            let stream = Stream::new(settings.seed).child(super::DIAGNOSIS_STREAM);
             self.has_modes |= is_first
                 && !self.profile.are_counts()
                 && has_separate_modes(rbm, &self.rows.train, stream, self.runtime, progress)?;
@@ -225,8 +230,8 @@ impl Trials<'_> {
     }
 
     fn score(&self, trainer: &Trainer, seed: u64, progress: Progress<'_>) -> Result<f64> {
-        let (rbm, stream) = (trainer.engine().rbm(), Stream::new(seed).child(super::TRIAL_STREAM));
-        let mut path = trainer.path(self.rows.baseline());
+        let (rbm, stream) = (trainer.engine().rbm()?, Stream::new(seed).child(super::TRIAL_STREAM));
+        let mut path = trainer.path(self.rows.baseline())?;
         if self.has_modes {
             // Without jumps, annealing would misjudge the modes' weights, whatever the method was.
             let rows = &self.rows.train.values;
@@ -267,7 +272,7 @@ pub(super) fn cautious_log_likelihood(
         return Ok(unnormalized - exact_log_z(&rbm, &mut runtime.pool(), progress)?);
     }
     let run = Annealing { chains: 100, steps: steps.clamp(100.0, 4000.0) as usize };
-    let engine = &mut *runtime.engine(rbm);
+    let engine = &mut *runtime.engine(rbm, Needs::of_path(path).on(Some(states)))?;
     let forward = annealed_log_z(engine, path, run, stream.child(0), progress)?.log.value;
     let reverse = reverse_log_z(engine, path, states, run, stream.child(1), progress)?.value;
     Ok(unnormalized - forward.max(reverse))

@@ -41,7 +41,8 @@ fn a_run_broken_many_times_ends_as_an_unbroken_one() {
         let mut unbroken = Training::new(data, &options).unwrap();
         while unbroken.step().unwrap() {}
         assert!(
-            training.model().to_bytes().unwrap() == unbroken.model().to_bytes().unwrap(),
+            training.model().unwrap().to_bytes().unwrap()
+                == unbroken.model().unwrap().to_bytes().unwrap(),
             "{options:?}"
         );
     }

@@ -61,9 +61,12 @@ fn an_observer_can_stop_a_run_which_can_then_go_on() {
     let mut training = Training::new(&patterns(), &options.clone().runtime(runtime)).unwrap();
     let error = std::iter::repeat_with(|| training.step()).find_map(Result::err).unwrap();
     assert_eq!(error.kind(), ErrorKind::Interrupted);
-    assert_eq!(training.model().settings().unwrap().updates_made, 5);
+    assert_eq!(training.model().unwrap().settings().unwrap().updates_made, 5);
     while training.step().unwrap() {}
-    assert_eq!(training.model().weights(), Model::train(&patterns(), &options).unwrap().weights());
+    assert_eq!(
+        training.model().unwrap().weights(),
+        Model::train(&patterns(), &options).unwrap().weights()
+    );
 }
 
 #[test]

@@ -15,12 +15,9 @@ use harmonium_kernels::{
 
 use super::blend::Net;
 use super::statistics::Statistics;
-use crate::engine::{Memory, Update};
+use crate::engine::{Memory, SLIDE, Update};
 use crate::likelihood::Expectations;
 use crate::units::{Kind, LOG_SIGMAS};
-
-/// The weight of each batch in the sliding mean `λ`.
-const SLIDE: f32 = 0.01;
 
 /// What training remembers between updates. All vectors are padded with zeros.
 #[derive(Debug)]

@@ -20,11 +20,11 @@ use learner::Learner;
 use rows::{Fills, RowGroup};
 use statistics::Statistics;
 
-use super::{Engine, Memory, Pooling, Precision, Start, States, Update, sweep_cost};
+use super::{Appetite, Engine, Memory, Pooling, Precision, Start, States, Update, sweep_cost};
 use crate::likelihood::Expectations;
 use crate::rbm::ROWS_PER_TASK;
 use crate::units::Total;
-use crate::{Path, Rbm, are_sound};
+use crate::{Fault, Path, Rbm, are_sound};
 
 /// Less work than this (see [`sweep_cost`]) is done sooner than it is handed to another thread.
 const LEAST_WORK_PER_TASK: usize = 1 << 19;
@@ -113,9 +113,7 @@ impl CpuEngine {
         let net = &mut self.nets.own;
         let learner = self.learner.get_or_insert_with(|| {
             let totals = pooling.map_or_else(|| Total::of_units(&data), |it| it.totals.to_vec());
-            let mut means = Total::means(net.visible.layout(), &totals);
-            net.visible.to_statistics(&mut means);
-            Learner::new(net, &means, update.ascent.rule.memory())
+            Learner::new(net, &net.visible.mean_statistics(&totals), update.ascent.rule.memory())
         });
         let mut statistics = Statistics::Own { moments: &self.moments, visible: &visible };
         if let Some(pooling) = pooling {
@@ -157,13 +155,17 @@ impl CpuEngine {
 }
 
 impl Engine for CpuEngine {
-    fn sibling(&self, rbm: Rbm) -> Box<dyn Engine> {
-        Box::new(Self::new(rbm, self.precision, self.pool.threads()))
+    fn sibling(&self, rbm: Rbm) -> Result<Box<dyn Engine>, Fault> {
+        Ok(Box::new(Self::new(rbm, self.precision, self.pool.threads())))
     }
 
-    fn rbm(&self) -> Rbm {
+    fn appetite(&self) -> Appetite {
+        Appetite::PROCESSOR
+    }
+
+    fn rbm(&self) -> Result<Rbm, Fault> {
         let Net { visible, hidden, weights } = &self.nets.own;
-        Rbm::new(visible.clone(), hidden.clone(), weights.master().clone())
+        Ok(Rbm::new(visible.clone(), hidden.clone(), weights.master().clone()))
     }
 
     fn shape(&self) -> (usize, usize) {
@@ -174,12 +176,12 @@ impl Engine for CpuEngine {
         self.pool.threads()
     }
 
-    fn is_sound(&self) -> bool {
+    fn is_sound(&self) -> Result<bool, Fault> {
         let Net { visible, hidden, weights } = &self.nets.own;
         // Only small weights have fixed-point copies.
-        (weights.step().is_some() || are_sound(weights.master().stored()))
+        Ok((weights.step().is_some() || are_sound(weights.master().stored()))
             && are_sound(visible.bias())
-            && are_sound(hidden.bias())
+            && are_sound(hidden.bias()))
     }
 
     fn load_data(&mut self, data: Arc<Dataset>) {
@@ -217,7 +219,7 @@ impl Engine for CpuEngine {
         self.batch.iter().for_each(|group| group.remember(fills));
     }
 
-    fn draw_from_batch(&mut self, stream: Stream) -> BitMatrix {
+    fn draw_from_batch(&mut self, stream: Stream) -> Result<BitMatrix, Fault> {
         let hidden = &self.nets.own.hidden;
         let (mut landmarks, mut inputs) =
             (BitMatrix::zeros(0, hidden.units()), vec![0.0; hidden.units()]);
@@ -233,7 +235,7 @@ impl Engine for CpuEngine {
                 );
             }
         }
-        landmarks
+        Ok(landmarks)
     }
 
     fn set_landmarks(&mut self, landmarks: BitMatrix) {
@@ -298,15 +300,15 @@ impl Engine for CpuEngine {
         });
     }
 
-    fn log_weights(&self) -> Vec<f64> {
-        self.chains.iter().flat_map(|group| group.log_weights.iter().copied()).collect()
+    fn log_weights(&self) -> Result<Vec<f64>, Fault> {
+        Ok(self.chains.iter().flat_map(|group| group.log_weights.iter().copied()).collect())
     }
 
-    fn rounding_gains(&self) -> Vec<f64> {
-        self.chains.iter().flat_map(|group| group.rounding_gains(&self.nets)).collect()
+    fn rounding_gains(&self) -> Result<Vec<f64>, Fault> {
+        Ok(self.chains.iter().flat_map(|group| group.rounding_gains(&self.nets)).collect())
     }
 
-    fn states(&self) -> States {
+    fn states(&self) -> Result<States, Fault> {
         let of_group = |group: &ChainGroup| {
             let (replica, layer) = (group.top(), &self.nets.own.visible);
             let mut visible = replica.visible.clone();
@@ -316,15 +318,15 @@ impl Engine for CpuEngine {
             let renewed = replica.is_renewed.iter().filter(|&&it| it).count();
             States { visible, hidden: replica.hidden.clone(), renewed }
         };
-        States::joined(&Vec::from_iter(self.chains.iter().map(of_group)), usize::MAX)
+        Ok(States::joined(&Vec::from_iter(self.chains.iter().map(of_group)), usize::MAX))
     }
 
-    fn ladder_states(&self) -> BitMatrix {
+    fn ladder_states(&self) -> Result<BitMatrix, Fault> {
         let mut states = BitMatrix::zeros(0, self.shape().1);
         for rung in 0..=self.rungs.len() {
             self.chains.iter().for_each(|group| states.append(&group.replicas[rung].hidden));
         }
-        states
+        Ok(states)
     }
 
     fn update(&mut self, update: &Update, exact: Option<&Expectations>, stream: Stream) {
@@ -341,8 +343,9 @@ impl Engine for CpuEngine {
         self.learn(update, exact, Some(pooling), stream);
     }
 
-    fn memory(&self) -> Option<Memory> {
-        Some(Memory { fills: self.fills.clone(), ..self.learner.as_ref()?.memory(&self.nets.own) })
+    fn memory(&self) -> Result<Option<Memory>, Fault> {
+        let learned = self.learner.as_ref().map(|learner| learner.memory(&self.nets.own));
+        Ok(learned.map(|memory| Memory { fills: self.fills.clone(), ..memory }))
     }
 
     fn restore(&mut self, memory: &Memory) {

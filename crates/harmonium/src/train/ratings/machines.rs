@@ -3,11 +3,13 @@
 use std::sync::Arc;
 
 use harmonium_core::Rbm;
+use harmonium_core::engine::Needs;
 use harmonium_core::ratings::{Rater, RatingTrainer};
 use harmonium_core::train::{Halt, Trainer, initial_rbm};
 use harmonium_core::units::{Kind, Layout};
 use harmonium_kernels::Dataset;
 
+use crate::error::unless_diverged;
 use crate::recommender::ranked_rows;
 use crate::train::defaults::two_digits;
 use crate::train::diagnosis;
@@ -34,6 +36,7 @@ impl Run<'_> {
             &data,
             Usual { hidden: 96, batch_size, updates, learning_rate: 0.03, prior },
         )?;
+        self.options.runtime.stay_on_cpu("the machine that predicts ratings");
         let first =
             Rater::initial(&data, self.history.standard_levels(), settings.hidden, settings.seed);
         let mut trainer =
@@ -70,13 +73,11 @@ impl Run<'_> {
         let settings =
             resolve(if history.is_implicit() { self.options } else { &own }, &data, usual)?;
         let (layout, plan) = (Arc::new(Layout::of(Kind::Bernoulli, units)), settings.plan(0));
-        let mut trainer = Trainer::new(
-            runtime.engine(initial_rbm(&layout, &data, settings.hidden_block(), &plan)),
-            data,
-            plan,
-        );
+        let first = initial_rbm(&layout, &data, settings.hidden_block(), &plan);
+        let mut trainer =
+            Trainer::new(runtime.engine(first, Needs::of_method(plan.method))?, data, plan)?;
         self.run(&settings, || trainer.step(&mut |_| Ok(())).map(|_| trainer.updates()))?;
-        Ok((settings, trainer.engine().rbm()))
+        Ok((settings, trainer.engine().rbm()?))
     }
 
     /// Calls `step`, which says how many updates have been made, until they are all.
@@ -87,7 +88,7 @@ impl Run<'_> {
     ) -> Result<()> {
         let (mut report, mut made) = (self.options.runtime.progress(self.task), 0);
         while made < settings.updates {
-            made = step().map_err(|_| {
+            made = unless_diverged(step())?.ok_or_else(|| {
                 Error::new(ErrorKind::Diverged, diagnosis::divergence(settings, made))
             })?;
             report(made as f64 / settings.updates as f64)?;
