@@ -17,10 +17,10 @@ pub const PLAN: Plan = Plan {
     chains: 30,
     batch_size: 30,
     shuffle: true,
-    updates: 0..1500,
+    updates: 0..4000,
     optimizer: Optimizer::Sgd,
     momentum: 0.0,
-    learning_rate: 0.3,
+    learning_rate: 0.2,
     schedule: Schedule::Linear,
     centering: true,
     learns_sigma: true,
@@ -73,7 +73,7 @@ fn training_reaches_the_processors_likelihood() {
                 - exact_log_z(&rbm, pool, &mut quiet).unwrap()
         });
         assert!(expected > Estimate::mean_of(&baseline).value + 2.0);
-        assert_near(found, expected, 0.03);
+        assert_near(found, expected, 0.02);
     }
 }
 
