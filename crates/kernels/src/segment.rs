@@ -119,21 +119,23 @@ impl Segment {
             let (first, second);
             (first, rest) = rest.split_at(list.turns.into());
             (second, rest) = rest.split_at(list.turns.into());
-            let mut sums = [i16x32::splat(simd, 0); 2];
+            // Where an addition takes two cycles, it takes four sums to add two lines in each.
+            let mut sums = [[i16x32::splat(simd, 0); 2]; 2];
             for (first, second) in first.iter().zip(second) {
                 ahead.turn();
-                for (sum, four) in sums.iter_mut().zip([first, second]) {
+                for (pair, four) in sums.iter_mut().zip([first, second]) {
                     // Loads are the bottleneck, so four offsets share one.
                     let four: u64 = bytemuck::cast(*four);
-                    for shift in [0, 16, 32, 48] {
-                        let offset = usize::from((four >> shift) as u16);
+                    for part in 0..4 {
+                        let offset = usize::from((four >> (16 * part)) as u16);
                         // SAFETY: the caller's promise.
                         let line = unsafe { &*lines.as_ptr().cast::<u64>().add(offset).cast() };
-                        *sum += i16x32::load_array_ref(simd, line);
+                        pair[part % 2] += i16x32::load_array_ref(simd, line);
                     }
                 }
             }
-            let (out, [first, second]) = (&mut out[list.row as usize * stride], sums);
+            let (out, [first, second]) =
+                (&mut out[list.row as usize * stride], sums.map(|[a, b]| a + b));
             let sum = match list.way {
                 Way::Set => first + second,
                 Way::Add => i16x32::load_array_ref(simd, out) + first + second,

@@ -7,6 +7,7 @@ mod categorical;
 mod multinomial;
 mod normal;
 mod softmax;
+mod softplus;
 
 pub use bernoulli::draw_bits;
 pub use categorical::draw_categories;
@@ -14,6 +15,7 @@ use fearless_simd::{dispatch, f32x16, i16x16, i32x16, mask32x16, prelude::*};
 pub use multinomial::Multinomial;
 pub use normal::draw_normals;
 pub use softmax::{log_sum_exp, softmax, softmax_groups};
+pub use softplus::{softplus_rise, softplus_sum};
 
 use crate::indices::count_ones;
 use crate::isa::level;
@@ -123,37 +125,6 @@ pub fn draw_dropout(share: f32, stream: Stream, factors: &mut [f32]) {
         }
         rest.copy_from_slice(&uniforms.next().simd_lt(share).select(dropped, kept).as_slice()[..rest.len()]);
     });
-}
-
-/// `Σ log(1 + eˣ)`.
-///
-/// Each term is `max(x, 0) + log(1 + e^−|x|)`. The second parts are factors between 1 and 2, so
-/// 512 of them are multiplied without overflow and share one logarithm.
-pub fn softplus_sum(inputs: &[f32]) -> f64 {
-    dispatch!(level(), simd => {
-        let mut total = 0.0;
-        for run in inputs.chunks(512) {
-            let mut parts = (f32x16::splat(simd, 0.0), f32x16::splat(simd, 1.0));
-            let (chunks, rest) = run.as_chunks::<16>();
-            for chunk in chunks {
-                parts = gather_softplus(parts, f32::load(simd, chunk));
-            }
-            if !rest.is_empty() {
-                parts = gather_softplus(parts, load_rest(simd, rest, -SATURATION));
-            }
-            let (low, high) = parts.1.widen();
-            total += sum_lanes(parts.0) + (low * high).reduce_product().ln();
-        }
-        total
-    })
-}
-
-#[inline(always)]
-fn gather_softplus<S: Simd>(
-    (sum, product): (f32x16<S>, f32x16<S>),
-    x: f32x16<S>,
-) -> (f32x16<S>, f32x16<S>) {
-    (sum + x.max(0.0), product.mul_add(exp_of_negated(x.abs().min(SATURATION)), product))
 }
 
 #[inline(always)]

@@ -75,6 +75,16 @@ proptest! {
     }
 
     #[test]
+    fn softplus_rises(len in awkward_size(), spread in 0.01f32..40.0, size in -6f32..1.0, seed: u64) {
+        let (before, rises) = (inputs(len, spread, seed), inputs(len, 10f32.powf(size), !seed));
+        let after = Vec::from_iter(before.iter().zip(&rises).map(|(x, rise)| x + rise));
+        let sum = |inputs: &[f32]| inputs.iter().map(|&x| f64::from(x).exp().ln_1p()).sum::<f64>();
+        let is_small = rises.iter().all(|rise| rise.abs() < 0.12);
+        let scale = if is_small { rises.iter().map(|it| f64::from(it.abs())).sum() } else { sum(&after) + len as f64 };
+        assert_near(vector::softplus_rise(&before, &after), sum(&after) - sum(&before), 5e-7 * scale + 1e-11);
+    }
+
+    #[test]
     fn draws_follow_the_stream_and_leave_other_bits(len in prop_oneof![awkward_size(), 1000..2200usize], first in 0..130usize, seed: u64) {
         let (inputs, stream) = (inputs(len, 3.0, seed), Stream::new(seed).child(1));
         let before = random_bits(1, first + len + 70, 0.5, stream.child(2));

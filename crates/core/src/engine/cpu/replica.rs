@@ -23,6 +23,7 @@ pub(super) struct Replica {
     /// A bit for each net whose `up` is that of `visible` as it is.
     sent: u64,
     inputs: Inputs,
+    earlier_inputs: Inputs,
 }
 
 #[derive(Debug, Default)]
@@ -62,8 +63,10 @@ impl Replica {
         self.is_renewed.clear();
         self.is_renewed.resize(count, false);
         self.sent = 0;
-        self.inputs.mixed.resize(visible.max(hidden), 0.0);
-        self.inputs.partial.resize(visible.max(hidden), 0.0);
+        for Inputs { mixed, partial } in [&mut self.inputs, &mut self.earlier_inputs] {
+            mixed.resize(visible.max(hidden), 0.0);
+            partial.resize(visible.max(hidden), 0.0);
+        }
         self.make_room(nets);
     }
 
@@ -191,10 +194,11 @@ impl Replica {
         let bend = Vec::from_iter(units.map(|unit| to.curvature(unit) - from.curvature(unit)));
         let mut secant = bend.clone();
         for (row, total) in totals.iter_mut().enumerate() {
-            let [before, after] = [from, to].map(|model| {
-                let inputs = self.inputs.of(row, &self.up, &model.terms, &model.hidden_bias);
-                nets.own.hidden.log_normalizer(inputs)
-            });
+            // Hidden units are binary wherever there is a path.
+            let rise = vector::softplus_rise(
+                self.earlier_inputs.of(row, &self.up, &from.terms, &from.hidden_bias),
+                self.inputs.of(row, &self.up, &to.terms, &to.hidden_bias),
+            );
             let own = match self.visible.row(row) {
                 Row::Dense(statistics) if is_bent => {
                     secant.copy_from_slice(&bend);
@@ -203,7 +207,7 @@ impl Replica {
                 }
                 state => dot(state, &slope),
             };
-            *total += sign * (own + after - before);
+            *total += sign * (own + rise);
         }
     }
 
