@@ -3,6 +3,7 @@
 import gzip
 import itertools
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -71,6 +72,12 @@ def package_epoch(rows: Floats, epochs: int, **settings: Any) -> Timer:
     return lambda: seconds(partial(rbm.fit, rows)) / epochs
 
 
+def side_by_side(timer: Timer) -> float:
+    """The slower of two separate runs, which shows what the machine gives when both cores work."""
+    with ThreadPoolExecutor(2) as threads:
+        return max(threads.map(lambda _: timer(), range(2)))
+
+
 def training() -> Iterator[Row]:
     rows = binarized_mnist("train")
     command = ("train", binarized_mnist_path("train"), "-o", scratch("pcd"), PCD_1)
@@ -87,6 +94,7 @@ def training() -> Iterator[Row]:
         "PyTorch loop": lambda: seconds(loop, threads) / 10,
         "one thread": partial(ours, 1),
     }
+    timers["one thread, twice at once"] = partial(side_by_side, partial(ours, 1))
     before = rates()["round trip"]
     yield from compare("PCD-1 epoch", "s", timers, fronts=2)
     trips = f"{before:.0f} ns, {rates()['round trip']:.0f} ns"

@@ -24,6 +24,7 @@ mod mirror;
 mod moments;
 mod pool;
 mod random;
+mod relay;
 mod segment;
 mod selections;
 mod shaded_product;

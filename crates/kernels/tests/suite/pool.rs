@@ -48,3 +48,21 @@ fn a_workers_panic_reaches_the_caller_and_spares_the_pool() {
     pool.for_each(&mut items, |_, item| *item = 1);
     assert_eq!(items, [1; 8]);
 }
+
+#[test]
+fn each_item_goes_through_its_steps_in_order_however_slow_a_thread_is() {
+    let caller = std::thread::current().id();
+    for (threads, items, steps) in
+        [(1, 2, 40), (2, 2, 40), (3, 2, 17), (4, 4, 3), (2, 5, 40), (5, 5, 99)]
+    {
+        let mut seen = vec![Vec::new(); items];
+        Pool::new(threads).for_each_through(&mut seen, 7..7 + steps, |seen, steps| {
+            for step in steps {
+                let pause = if std::thread::current().id() == caller { 200 } else { 20 };
+                std::thread::sleep(std::time::Duration::from_micros(pause));
+                seen.push(step);
+            }
+        });
+        assert_eq!(seen, vec![Vec::from_iter(7..7 + steps); items]);
+    }
+}

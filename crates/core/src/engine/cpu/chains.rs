@@ -98,16 +98,23 @@ impl ChainGroup {
         }
     }
 
-    pub fn anneal(&mut self, nets: &Nets, places: &[f64], steps: Range<usize>, stream: Stream) {
-        let mut here = nets.at(places[steps.start]);
+    pub fn anneal(
+        &mut self,
+        nets: &Nets,
+        places: &[f64],
+        steps: impl Iterator<Item = usize>,
+        stream: Stream,
+    ) {
+        let mut reached = None;
         for step in steps {
+            let here = reached.unwrap_or_else(|| nets.at(places[step]));
             let (next, draws) = (nets.at(places[step + 1]), self.draws(stream, step, 0));
             self.replicas[0].draw_visible(nets, &here, draws.of(Draw::Visible));
             self.jump_if_due(nets, &here, draws);
             let replica = &mut self.replicas[0];
             replica.add_gains(nets, [&here, &next], 1.0, &mut self.log_weights);
             replica.draw_hidden(nets, &next, draws.of(Draw::Hidden));
-            here = next;
+            reached = Some(next);
         }
     }
 

@@ -281,8 +281,8 @@ impl Engine for CpuEngine {
         }
         let rungs = self.rungs.iter().map(|&place| self.nets.at(place));
         let ladder: Vec<_> = rungs.chain([self.nets.end()]).collect();
-        self.pool.for_each(&mut self.chains, |_, group| {
-            sweeps.clone().for_each(|sweep| group.sweep(&self.nets, &ladder, sweep, stream));
+        self.pool.for_each_through(&mut self.chains, sweeps, |group, sweeps| {
+            sweeps.for_each(|sweep| group.sweep(&self.nets, &ladder, sweep, stream));
         });
     }
 
@@ -295,8 +295,8 @@ impl Engine for CpuEngine {
 
     fn anneal(&mut self, places: &[f64], steps: Range<usize>, stream: Stream) {
         assert!(self.rungs.is_empty());
-        self.pool.for_each(&mut self.chains, |_, group| {
-            group.anneal(&self.nets, places, steps.clone(), stream);
+        self.pool.for_each_through(&mut self.chains, steps, |group, steps| {
+            group.anneal(&self.nets, places, steps, stream);
         });
     }
 
