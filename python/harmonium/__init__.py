@@ -4,7 +4,8 @@
 likelihoods and samples as well as features, of tables with words and gaps too. `RBMImputer` and
 `RBMClassifier` are such a model as a step of a pipeline. `ReplicatedSoftmax` models documents, and
 `RBMRecommender` ratings. `DBN` is a stack of machines, which `DBNClassifier`, `DBNRegressor` and
-`DeepAutoencoder` fine-tune. `read_table` reads the files that the command line does.
+`DeepAutoencoder` fine-tune. `read_table` reads the files that the command line does, and each
+estimator's `report` gives a `Report` of what it has learned.
 """
 
 import importlib
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from harmonium._load import load
     from harmonium._rbm import RBM
     from harmonium._recommender import RBMRecommender
+    from harmonium._report import Report
     from harmonium._supervised import DBNClassifier, DBNRegressor
 
 __all__ = [
@@ -38,6 +40,7 @@ __all__ = [
     "RBMImputer",
     "RBMRecommender",
     "ReplicatedSoftmax",
+    "Report",
     "__version__",
     "load",
     "read_table",
@@ -55,6 +58,7 @@ _MODULES = {
     "RBMImputer": "_imputer",
     "RBMRecommender": "_recommender",
     "ReplicatedSoftmax": "_documents",
+    "Report": "_report",
     "load": "_load",
     "read_table": "_files",
 }

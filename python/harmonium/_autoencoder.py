@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
+from harmonium._report import Report
 from harmonium._base import RandomState
 from harmonium._cells import as_rows_like
 from harmonium._finetuned import Finetuned
@@ -85,6 +86,12 @@ class DeepAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Finetun
     def evaluate(self, X: Any, *, sample_weight: Any = None) -> dict[str, Any]:
         """The mean `squared_error` of a row's units, beside that of the mean row."""
         return self._evaluate(X, None, sample_weight)
+
+    def report(self, X: Any = None, *, heading: str | None = None, random_state: RandomState = 0) -> Report:
+        """What the network has learned and, with rows that it was not trained on, how well."""
+        self._require_fitted()
+        rows = None if X is None else self._table(X)
+        return self._report(self._model, rows, heading, random_state)
 
     def score(self, X: Any, y: object = None, sample_weight: Any = None) -> float:
         """Minus the squared error, so that higher is better."""

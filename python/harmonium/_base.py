@@ -12,8 +12,10 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
 from harmonium import _native
+from harmonium._input import to_seed
 from harmonium._job import running
 from harmonium._ranks import Link
+from harmonium._report import Report
 
 RandomState: TypeAlias = "int | np.random.RandomState | None"
 _Result = TypeVar("_Result")
@@ -42,6 +44,13 @@ class Estimator(BaseEstimator):
         verbose = self.verbose if link is None or link.rank == 0 else 0
         with running(self.n_jobs, verbose, self.precision, self.device) as job:
             return work(job) if link is None else job.on_ranks(link, work)
+
+    def _report(
+        self, model: Any, rows: object, heading: str | None, seed: RandomState, **more: object
+    ) -> Report:
+        keywords = {"heading": heading or type(self).__name__, "seed": to_seed(seed), **more}
+        with self._running() as job:
+            return Report(model.report(job, rows, keywords))
 
     def __getstate__(self) -> dict[str, Any]:
         """A communicator means nothing to another process."""

@@ -13,6 +13,8 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from harmonium import _native
+from harmonium._base import RandomState
+from harmonium._report import Report
 from harmonium._base import Options
 from harmonium._input import read_rows, weighted
 from harmonium._labels import classes_of, distinct_labels
@@ -83,6 +85,16 @@ class RBMClassifier(ClassifierMixin, Options):
         """The likeliest class of each row."""
         likeliest = self.predict_proba(X).argmax(axis=1)
         return self.classes_[likeliest]
+
+    def report(self, X: Any = None, y: Any = None, *, heading: str | None = None, random_state: RandomState = 0) -> Report:
+        """The report of `rbm_`, in which the label is one more column."""
+        check_is_fitted(self, "rbm_")
+        rows = None if X is None else read_rows(self, X)
+        if rows is not None and y is not None:
+            names = dict(zip(self.classes_.tolist(), self._labels, strict=True))
+            labels = [names.get(it, str(it)) for it in np.ravel(y).tolist()]
+            rows = rows.with_column(self._target, _native.Column.text(labels))
+        return self._report(self.rbm_._fitted(), rows, heading, random_state)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the file of `rbm_`, whose label `harmonium predict --target` gives."""

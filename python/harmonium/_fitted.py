@@ -16,6 +16,7 @@ from harmonium._base import Options, RandomState
 from harmonium._cells import as_rows_like
 from harmonium._input import checked, name_of, read_rows, to_seed, to_table, weighted
 from harmonium._job import warn
+from harmonium._report import Report
 
 Floats: TypeAlias = "NDArray[np.floating[Any]]"
 _Result = TypeVar("_Result")
@@ -115,6 +116,11 @@ class FittedRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Options):
         for warning in result["warnings"]:
             warn(warning)
         return result
+
+    def report(self, X: Any = None, *, heading: str | None = None, random_state: RandomState = 0) -> Report:
+        """What the model has learned and, with rows that it was not trained on, how well."""
+        rows = None if X is None else self._table(X)
+        return self._report(self._fitted(), rows, heading, random_state)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model file, which `harmonium.load` and the command line open."""

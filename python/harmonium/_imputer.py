@@ -9,6 +9,8 @@ from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from harmonium import _native
+from harmonium._base import RandomState
+from harmonium._report import Report
 from harmonium._base import Options
 from harmonium._cells import is_pandas
 from harmonium._input import as_rows, weighted
@@ -62,6 +64,11 @@ class RBMImputer(OneToOneFeatureMixin, TransformerMixin, Options):
         X = as_rows(X, accept_sparse=False)
         X = validate_data(self, X, reset=False, skip_check_array=True)
         return self.rbm_.impute(X, random_state=0)
+
+    def report(self, X: Any = None, *, heading: str | None = None, random_state: RandomState = 0) -> Report:
+        """The report of `rbm_`."""
+        check_is_fitted(self, "rbm_")
+        return self.rbm_.report(X, heading=heading or "RBMImputer", random_state=random_state)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the file of `rbm_`."""

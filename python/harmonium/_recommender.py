@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from harmonium import _native
+from harmonium._report import Report
 from harmonium._base import Estimator, RandomState
 from harmonium._cells import as_frame, columns_of, is_frame
 from harmonium._input import to_seed
@@ -140,9 +141,7 @@ class RBMRecommender(Estimator):
             "score": found.column(3),
         }
         if titles is not None:
-            if is_frame(titles):
-                titles = dict(zip(*columns_of(titles)[:2], strict=True))
-            known = {spelled(item): title for item, title in titles.items()}
+            known = _by_id(titles)
             columns["title"] = [known.get(item) for item in found.column(2)]
         return as_frame(columns)
 
@@ -159,6 +158,13 @@ class RBMRecommender(Estimator):
         """Minus the RMSE or, without ratings, the nDCG@10, so that higher is better."""
         result = self.evaluate(X, y)
         return float(-result["rmse"] if "rmse" in result else result["ndcg_at_10"])
+
+    def report(self, X: Any = None, y: Any = None, *, titles: Mapping[Any, str] | None = None, heading: str | None = None, random_state: RandomState = 0) -> Report:
+        """What the model has learned and, with ratings that it was not trained on, how well."""
+        self._require_fitted()
+        ratings = None if X is None else read_ratings(X, y)
+        named = None if titles is None else [(id, str(it)) for id, it in _by_id(titles).items()]
+        return self._report(self._model, ratings, heading, random_state, titles=named)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model file, which holds the training ratings too."""
@@ -180,6 +186,11 @@ class RBMRecommender(Estimator):
             for ids, example in zip(model.ids(), examples, strict=True)
         )
         return self
+
+
+def _by_id(titles: Any) -> dict[str, Any]:
+    pairs = zip(*columns_of(titles)[:2], strict=True) if is_frame(titles) else titles.items()
+    return {spelled(item): title for item, title in pairs}
 
 
 def _are_whole(ids: list[str]) -> bool:

@@ -13,6 +13,7 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import column_or_1d
 
 from harmonium import _native
+from harmonium._report import Report
 from harmonium._base import RandomState
 from harmonium._cells import typed
 from harmonium._finetuned import Finetuned
@@ -25,6 +26,13 @@ class _Supervised(Finetuned):
         """The network's and the baseline's errors, with the keys of `harmonium evaluate --json`."""
         self._require_fitted()
         return self._evaluate(X, self._label_table(y), sample_weight)
+
+    def report(self, X: Any = None, y: Any = None, *, heading: str | None = None, random_state: RandomState = 0) -> Report:
+        """What the network has learned and, with rows that it was not trained on, how well."""
+        self._require_fitted()
+        rows = None if X is None else self._table(X)
+        labels = None if y is None else self._label_table(y)
+        return self._report(self._model, rows, heading, random_state, labels=labels)
 
     def _label_table(self, y: Any) -> _native.Table:
         raise NotImplementedError

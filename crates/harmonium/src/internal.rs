@@ -9,6 +9,11 @@ pub fn shared_seed(runtime: &crate::Runtime, seed: u64) -> u64 {
     runtime.of_first_rank(seed)
 }
 
+/// A report's figures, as data.
+pub fn report_sections(report: &crate::Report) -> impl serde::Serialize {
+    report.sections()
+}
+
 /// Whether the cells are kept as `f32`.
 pub fn is_packed(table: &Table) -> bool {
     matches!(table.0.body, Body::Packed(_))

@@ -36,6 +36,7 @@ mod ranks;
 mod ratings;
 mod reading;
 mod recommender;
+mod report;
 mod runtime;
 mod table;
 mod table_builder;
@@ -61,6 +62,7 @@ pub use reading::ReadOptions;
 pub use recommender::{
     Per, RatingBaseline, RatingEvaluation, RecommendOptions, Recommender, RecommenderSettings,
 };
+pub use report::{Report, ReportOptions};
 pub use runtime::{Event, Runtime, Task};
 pub use table::Table;
 pub use table_builder::TableBuilder;

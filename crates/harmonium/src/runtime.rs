@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::fmt;
 use std::num::NonZero;
 use std::ops::ControlFlow;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use harmonium_core::Interrupted;
 use harmonium_core::engine::{Accelerator, Precision};
@@ -143,6 +143,31 @@ impl Runtime {
         Self { observer: None, ..self.clone() }
     }
 
+    /// One whose warnings are kept, once each, instead of being told.
+    pub(crate) fn keeping_warnings(&self) -> (Self, Warnings) {
+        let (warnings, told) = (Warnings::default(), self.observer.clone());
+        let kept = Arc::clone(&warnings.0);
+        let observer = move |event: Event<'_>| match (event, &told) {
+            (Event::Warning(warning), _) => {
+                let mut kept = kept.lock().unwrap_or_else(PoisonError::into_inner);
+                let is_new = !kept.iter().any(|it| it == warning);
+                kept.extend(is_new.then(|| warning.to_owned()));
+                ControlFlow::Continue(())
+            }
+            (_, told) => told.as_ref().map_or(ControlFlow::Continue(()), |told| told(event)),
+        };
+        (Self { observer: Some(Arc::new(observer)), ..self.clone() }, warnings)
+    }
+
+    /// One that tells only of progress, for rows of which all else has been said.
+    pub(crate) fn without_notices(&self) -> Self {
+        let Some(told) = self.observer.clone() else { return self.clone() };
+        self.clone().observer(move |event| match event {
+            Event::Progress { .. } => told(event),
+            _ => ControlFlow::Continue(()),
+        })
+    }
+
     pub(crate) fn pool(&self) -> Pool {
         Pool::new(self.thread_count())
     }
@@ -167,6 +192,15 @@ impl Runtime {
             }
             _ => Ok(()),
         }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Warnings(Arc<Mutex<Vec<String>>>);
+
+impl Warnings {
+    pub fn take(self) -> Vec<String> {
+        std::mem::take(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
     }
 }
 

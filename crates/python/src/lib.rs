@@ -8,6 +8,7 @@ mod network;
 mod options;
 mod ranks;
 mod recommender;
+mod report;
 mod table;
 mod training;
 
@@ -27,6 +28,8 @@ mod _native {
     use crate::network::Network;
     #[pymodule_export]
     use crate::recommender::{Ratings, Recommender};
+    #[pymodule_export]
+    use crate::report::Report;
     #[pymodule_export]
     use crate::table::{Column, Table, TableBuilder};
     #[pymodule_export]

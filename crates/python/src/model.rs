@@ -11,6 +11,7 @@ use serde::Serialize;
 
 use crate::job::{Job, raise};
 use crate::options::{self, Keywords};
+use crate::report::Report;
 use crate::table::{Array, Table, to_array};
 
 pub type Vector<'py, T> = Bound<'py, PyArray1<T>>;
@@ -85,6 +86,12 @@ impl Model {
             model = model.and_then(|model| model.with_column_names(names));
         }
         Ok(Self(model.map_err(raise)?.into()))
+    }
+
+    fn report(&self, job: &Job, rows: Option<&Table>, keywords: &Keywords<'_>) -> PyResult<Report> {
+        let options = options::reporting(keywords)?;
+        self.run(keywords.py(), job, |model| model.report(rows.map(|it| &it.0), &options))
+            .map(Report)
     }
 
     fn save(&self, path: PathBuf) -> PyResult<()> {

@@ -9,6 +9,7 @@ use pyo3::types::PyBytes;
 use crate::job::{Job, raise};
 use crate::model::{Model, to_json};
 use crate::options::{self, Keywords};
+use crate::report::Report;
 use crate::table::{Array, Table, to_array};
 
 #[pyclass(frozen, module = "harmonium._native")]
@@ -55,6 +56,11 @@ impl Network {
     #[staticmethod]
     fn check(rows: &Table, keywords: &Keywords<'_>) -> PyResult<()> {
         options::finetuning(keywords)?.check(&rows.0).map_err(raise)
+    }
+
+    fn report(&self, job: &Job, rows: Option<&Table>, keywords: &Keywords<'_>) -> PyResult<Report> {
+        let options = options::reporting(keywords)?;
+        job.run(keywords.py(), || self.on(job).report(rows.map(|it| &it.0), &options)).map(Report)
     }
 
     fn save(&self, path: PathBuf) -> PyResult<()> {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use harmonium::{
     FinetuneOptions, ImputeOptions, LikelihoodOptions, ReadOptions, RecommendOptions,
-    SampleOptions, TrainOptions, Validation,
+    ReportOptions, SampleOptions, TrainOptions, Validation,
 };
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -176,6 +176,16 @@ pub fn recommending(keywords: &Keywords<'_>) -> PyResult<RecommendOptions> {
         .ratings(given.ratings("ratings")?);
     let users = given.get::<Vec<String>>("users", "ids")?.unwrap_or_default();
     Ok(users.iter().fold(options, |all, user| all.user(user)))
+}
+
+pub fn reporting(keywords: &Keywords<'_>) -> PyResult<ReportOptions> {
+    let given = Reader(keywords);
+    let options = ReportOptions::new()
+        .heading(&given.get::<String>("heading", "a string")?.unwrap_or_default())
+        .seed(given.count::<u64>("seed")?)
+        .labels(given.table("labels")?);
+    let titles = given.get::<Vec<(String, String)>>("titles", "pairs of strings")?;
+    Ok(titles.into_iter().fold(options, ReportOptions::titles))
 }
 
 pub fn guessing(keywords: &Keywords<'_>) -> PyResult<ImputeOptions> {

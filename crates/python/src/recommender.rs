@@ -9,6 +9,7 @@ use pyo3::types::PyBytes;
 use crate::job::{Job, raise};
 use crate::model::to_json;
 use crate::options::{self, Keywords};
+use crate::report::Report;
 use crate::table::Table;
 
 /// The distinct ids, and the place among them of each pair's.
@@ -76,6 +77,16 @@ impl Recommender {
             Self(trained.recommender.with_runtime(harmonium::Runtime::new())),
             to_json(trained.evaluation)?,
         ))
+    }
+
+    fn report(
+        &self,
+        job: &Job,
+        rows: Option<&Ratings>,
+        keywords: &Keywords<'_>,
+    ) -> PyResult<Report> {
+        let options = options::reporting(keywords)?;
+        job.run(keywords.py(), || self.on(job).report(rows.map(|it| &it.0), &options)).map(Report)
     }
 
     fn save(&self, path: PathBuf) -> PyResult<()> {

@@ -86,6 +86,11 @@ impl Bins {
         self.pieces.last().map_or(0, |piece| piece.bin + 1)
     }
 
+    /// The least training value in each bin.
+    pub fn starts(&self) -> impl Iterator<Item = f64> {
+        self.pieces.chunk_by(|a, b| a.bin == b.bin).map(|pieces| pieces[0].least)
+    }
+
     /// The least number of each bin but the first.
     pub(super) fn borders(&self) -> impl Iterator<Item = f64> {
         self.pieces

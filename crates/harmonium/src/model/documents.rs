@@ -4,7 +4,7 @@ use harmonium_core::likelihood::{
     Annealing, Estimate, anneal_lengths, draw_documents, exact_log_zs, has_exact_lengths,
     reverse_log_zs, unigram_log_likelihood,
 };
-use harmonium_core::{Interrupted, Progress, Rbm};
+use harmonium_core::{Independent, Interrupted, Progress, Rbm};
 use harmonium_kernels::{Batch, Dataset, Matrix, Pool, Stream};
 
 use super::evaluate::no_better_than;
@@ -86,13 +86,9 @@ impl Model {
         let (shares, weights) =
             (self.base().means(), self.parts.rbm.flipped().weights().to_matrix());
         let of_unit = |unit: usize| {
-            let weights = weights.row(unit);
-            let mean: f32 = weights.iter().zip(&shares).map(|(weight, share)| weight * share).sum();
-            let (score, mut words) = (
-                |word: usize| (weights[word] - mean) * shares[word].powf(0.25),
-                Vec::from_iter(0..shares.len()),
-            );
-            words.sort_by(|&a, &b| score(b).total_cmp(&score(a)));
+            let scores = Vec::from_iter(word_scores(weights.row(unit), &shares));
+            let mut words = Vec::from_iter(0..shares.len());
+            words.sort_by(|&a, &b| scores[b].total_cmp(&scores[a]));
             words.into_iter().take(count).map(|word| self.parts.schema.name(word)).collect()
         };
         Ok((0..self.hidden_units()).map(of_unit).collect())
@@ -249,6 +245,17 @@ impl Model {
             _ => self.parts.rbm.flipped().draw_hidden(hidden, stream, &mut self.runtime.pool()),
         })
     }
+}
+
+/// How much a unit with these weights favours each word, as in [`Model::top_words`].
+pub(crate) fn word_scores(weights: &[f32], shares: &[f32]) -> impl Iterator<Item = f32> {
+    let mean: f32 = weights.iter().zip(shares).map(|(weight, share)| weight * share).sum();
+    weights.iter().zip(shares).map(move |(weight, share)| (weight - mean) * share.powf(0.25))
+}
+
+/// The unigram model's mean log-likelihood of a word.
+pub(crate) fn unigram_per_word(baseline: &Independent, documents: &Dataset) -> f64 {
+    per_word(documents, unigram_log_likelihood(baseline.0.bias(), &documents.values)).value
 }
 
 pub(super) const UNIGRAM: &str = "the unigram model";

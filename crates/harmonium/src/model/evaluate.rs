@@ -14,7 +14,7 @@ use super::{Parts, informative_rows};
 use crate::{DataKind, LikelihoodOptions, LogZMethod, Model, Result, Table};
 
 /// A gain on the baseline of fewer nats than this is none.
-const LEAST_GAIN: f64 = 0.01;
+pub(crate) const LEAST_GAIN: f64 = 0.01;
 
 /// A model's figures on some rows. Likelihoods are means for a row, in nats; higher is better.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -101,7 +101,15 @@ impl Model {
     ) -> (&'static str, Vec<f64>) {
         let mut values = baseline.log_likelihood(states);
         values.iter_mut().enumerate().for_each(|(row, it)| *it += states.log_jacobian(row));
-        (if self.is_whitened() { "one Gaussian" } else { "independent columns" }, values)
+        (self.baseline_name(), values)
+    }
+
+    pub(crate) fn baseline_name(&self) -> &'static str {
+        match self.kind() {
+            DataKind::Counts => super::documents::UNIGRAM,
+            _ if self.is_whitened() => "one Gaussian",
+            _ => "independent columns",
+        }
     }
 
     pub(crate) fn evaluate_encoded(
@@ -173,7 +181,7 @@ impl Model {
     }
 }
 
-pub(super) fn no_better_than(baseline: &str) -> String {
+pub(crate) fn no_better_than(baseline: &str) -> String {
     format!(
         "the model is no better than {baseline} on these rows; unless the data really is so simple, \
          train for longer, weaken the L1 and L2 penalties, or lower the learning rate"

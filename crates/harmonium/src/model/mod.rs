@@ -21,8 +21,11 @@ pub use columns::ColumnInfo;
 pub(crate) use columns::{
     describe, encode, encode_plain, hidden_table, informative_rows, layout_of,
 };
-pub(crate) use documents::{rough_log_likelihoods, scale_to_lengths};
+pub(crate) use documents::{
+    rough_log_likelihoods, scale_to_lengths, unigram_per_word, word_scores,
+};
 pub use evaluate::{Baseline, Evaluation};
+pub(crate) use evaluate::{LEAST_GAIN, no_better_than};
 use harmonium_core::gaps::{Effort, Inference};
 use harmonium_core::units::{Layer, Layout};
 use harmonium_core::{Independent, Interrupted, Path, Progress, Rbm};

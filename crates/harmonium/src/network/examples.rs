@@ -18,7 +18,7 @@ const MOST_NUMBERED_CLASSES: usize = 30;
 const MOST_CLASSES: usize = 1 << 16;
 
 /// How a table becomes a network's input.
-pub(super) struct Reader<'a> {
+pub(crate) struct Reader<'a> {
     pub schema: &'a Schema,
     pub fills: &'a [f32],
     pub target: Option<&'a str>,
@@ -27,7 +27,7 @@ pub(super) struct Reader<'a> {
 }
 
 impl Network {
-    pub(super) fn reader(&self) -> Reader<'_> {
+    pub(crate) fn reader(&self) -> Reader<'_> {
         let (parts, runtime) = (&*self.parts, &self.runtime);
         let (target, hidden_column) = (parts.about.target.as_deref(), parts.about.hidden_column);
         Reader { schema: &parts.schema, fills: &parts.fills, target, hidden_column, runtime }

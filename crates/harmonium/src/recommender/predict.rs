@@ -42,7 +42,7 @@ impl Recommender {
     }
 
     /// The probabilities of the levels, for each pair of the model's numbers.
-    pub(super) fn distributions(&self, pairs: &[[Option<usize>; 2]]) -> Matrix {
+    pub(crate) fn distributions(&self, pairs: &[[Option<usize>; 2]]) -> Matrix {
         let (history, Some((per, rater))) = (&self.parts.history, &self.parts.rater) else {
             return Matrix::default();
         };

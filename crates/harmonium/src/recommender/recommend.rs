@@ -161,7 +161,7 @@ impl Recommender {
     }
 
     /// For each of so many users, who have `seen` these items, the best others with their scores.
-    pub(super) fn top_items(
+    pub(crate) fn top_items(
         &self,
         users: usize,
         seen: impl Fn(usize) -> Vec<usize>,

@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use super::defaults::update_cost;
 use super::rows::{Rows, log_weights, mean_log_jacobian};
 use crate::Settings;
-use crate::model::rough_log_likelihoods;
+use crate::model::{rough_log_likelihoods, unigram_per_word};
 
 const POINTS: u64 = 20;
 const ITERATES_PER_POINT: u64 = 8;
@@ -38,7 +38,9 @@ pub struct CurvePoint {
     pub log_likelihood: f64,
     /// The same for as many training rows.
     pub training_log_likelihood: f64,
-    /// The standard error of `log Z`, which builds up along the run and is common to both.
+    /// The same for the held-out rows under the [baseline](crate::Baseline).
+    pub baseline_log_likelihood: f64,
+    /// The standard error of `log Z`, which builds up along the run and is common to the first two.
     pub log_z_stderr: f64,
 }
 
@@ -118,7 +120,20 @@ impl Monitor {
             self.watch.best = Some((rbm, curve.len()));
         }
         self.watch.average = None;
-        curve.push(CurvePoint { updates, log_likelihood, training_log_likelihood, log_z_stderr });
+        let baseline_log_likelihood = match base.0.holds_counts() {
+            true => unigram_per_word(base, &self.rows[0]),
+            false => {
+                self.log_jacobians[0]
+                    + Estimate::over_rows(&self.rows[0], &base.log_likelihood(&self.rows[0])).value
+            }
+        };
+        curve.push(CurvePoint {
+            updates,
+            log_likelihood,
+            training_log_likelihood,
+            baseline_log_likelihood,
+            log_z_stderr,
+        });
         Ok(())
     }
 
