@@ -15,7 +15,7 @@ fn available() -> Vec<(&'static str, Level)> {
     let best = Level::new();
     let levels = [
         #[cfg(target_arch = "x86_64")]
-        best.as_avx512().map(|simd| ("avx512", simd.level())),
+        best.as_avx512().or_else(avx512_without_xsaves).map(|simd| ("avx512", simd.level())),
         #[cfg(target_arch = "x86_64")]
         best.as_avx2().map(|simd| ("avx2", simd.level())),
         #[cfg(target_arch = "x86_64")]
@@ -25,6 +25,23 @@ fn available() -> Vec<(&'static str, Level)> {
         Some(("baseline", Level::baseline())),
     ];
     levels.into_iter().flatten().collect()
+}
+
+/// `fearless_simd` asks for all of Ice Lake's features, and some hypervisors hide `xsaves`.
+#[cfg(target_arch = "x86_64")]
+fn avx512_without_xsaves() -> Option<fearless_simd::Avx512> {
+    macro_rules! has_all {
+        ($($feature:tt)*) => { $(std::arch::is_x86_feature_detected!($feature))&&* };
+    }
+    let has_the_rest = has_all! {
+        "adx" "aes" "avx512bitalg" "avx512bw" "avx512cd" "avx512dq" "avx512f" "avx512ifma"
+        "avx512vbmi" "avx512vbmi2" "avx512vl" "avx512vnni" "avx512vpopcntdq" "bmi1" "bmi2"
+        "cmpxchg16b" "fma" "fxsr" "gfni" "lzcnt" "movbe" "pclmulqdq" "popcnt" "rdrand" "rdseed"
+        "sha" "vaes" "vpclmulqdq" "xsave" "xsavec" "xsaveopt"
+    };
+    // SAFETY: that is every feature of the token but `xsaves`, whose two instructions only an
+    // operating system may run, and which a compiler emits only for their own intrinsics.
+    has_the_rest.then(|| unsafe { fearless_simd::Avx512::assume_supported() })
 }
 
 #[inline]
