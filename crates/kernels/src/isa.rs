@@ -73,3 +73,13 @@ pub(crate) fn prefetch<T>(_line: *const T, _cache: Cache) {
         }
     }
 }
+
+/// Asks for a line of memory that will soon be written, and takes it from the other cores' caches.
+#[inline(always)]
+pub(crate) fn claim<T>(_line: &T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: it has no effect but on the cache, and none on a processor that lacks it.
+    unsafe {
+        std::arch::asm!("prefetchw [{}]", in(reg) _line, options(nostack, preserves_flags, readonly));
+    }
+}

@@ -2,7 +2,7 @@
 
 use fearless_simd::{dispatch, f32x8, f32x16, i16x8, i16x16, i16x32, i32x16, prelude::*};
 
-use crate::isa::level;
+use crate::isa::{claim, level};
 use crate::strips::Line;
 use crate::tiled::{BAND, ColumnBand};
 use crate::vector::ROUNDER;
@@ -61,18 +61,23 @@ pub(crate) struct Square<'a> {
     pub backward: &'a mut [Line; BAND],
 }
 
-/// Rounds the first [`BAND`] columns of a block to multiples of `step`, writes them both ways, and
-/// extends the reach of the rows and of the columns.
+/// Rounds the first [`BAND`] columns of a block to multiples of `step`, writes them both ways to
+/// the first of `squares`, and extends the reach of the rows and of the columns.
 pub(crate) fn copy_square(
     block: &[f32],
     width: usize,
     step: f32,
-    square: &mut Square<'_>,
+    squares: &mut [Square<'_>],
     [rows, columns]: [&mut Reach; 2],
 ) {
-    let Square { forward, backward } = square;
+    let [Square { forward, backward }, later @ ..] = squares else { return };
     dispatch!(level(), simd => {
         for (row, line) in forward.iter_mut().enumerate() {
+            // The other cores have read the next square since it was last written.
+            if let Some(next) = later.first() {
+                claim(&next.forward[row]);
+                claim(&next.backward[row]);
+            }
             let values = block[row * width..][..BAND].as_chunks::<16>().0;
             for (out, values) in line.as_chunks_mut::<16>().0.iter_mut().zip(values) {
                 round(f32x16::load_array_ref(simd, values), 1.0 / step).store_array(out);

@@ -268,13 +268,10 @@ impl Band<'_> {
             change(tile.clone(), block);
             match &mut self.copies {
                 BandCopies::Fixed(squares, step, reach) => {
-                    for (at, square) in
-                        squares[tile.start / BAND..tile.end / BAND].iter_mut().enumerate()
-                    {
-                        let reach = reach
-                            .get_disjoint_mut([0, 1 + tile.start / BAND + at])
-                            .expect("they differ");
-                        mirror::copy_square(&block[at * BAND..], tile.len(), *step, square, reach);
+                    for (at, square) in (tile.start / BAND..tile.end / BAND).enumerate() {
+                        let reach = reach.get_disjoint_mut([0, 1 + square]).expect("they differ");
+                        let squares = &mut squares[square..];
+                        mirror::copy_square(&block[at * BAND..], tile.len(), *step, squares, reach);
                     }
                 }
                 BandCopies::Float(backward) => {
