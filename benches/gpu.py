@@ -49,7 +49,9 @@ def beyond_start(run: Callable[[int], object], count: int, scale: float) -> Time
 
 def use_card() -> None:
     if not torch.cuda.is_available():
-        raise SystemExit("PyTorch finds no CUDA or ROCm card, and a software driver's speed means nothing")
+        raise SystemExit(
+            "PyTorch finds no CUDA or ROCm card, and a software driver's speed means nothing"
+        )
     torch.set_default_device("cuda")
 
 
@@ -91,5 +93,5 @@ def chains(is_annealed: bool) -> Iterator[Row]:
 
 
 if __name__ == "__main__":
-    speed = {"training": training, "gibbs": partial(chains, False), "ais": partial(chains, True)}
-    run_cases(HEADER, {"nltcs": nltcs, "mnist": mnist, **speed})
+    speed = {"gibbs": partial(chains, False), "ais": partial(chains, True)}
+    run_cases(HEADER, {"nltcs": nltcs, "mnist": mnist, "training": training, **speed})

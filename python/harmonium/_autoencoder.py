@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
-from harmonium._report import Report
 from harmonium._base import RandomState
 from harmonium._cells import as_rows_like
 from harmonium._finetuned import Finetuned
 from harmonium._fitted import Floats
 from harmonium._input import checked, to_table
+from harmonium._report import Report
 
 
 class DeepAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Finetuned):
@@ -87,7 +87,9 @@ class DeepAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Finetun
         """The mean `squared_error` of a row's units, beside that of the mean row."""
         return self._evaluate(X, None, sample_weight)
 
-    def report(self, X: Any = None, *, heading: str | None = None, random_state: RandomState = 0) -> Report:
+    def report(
+        self, X: Any = None, *, heading: str | None = None, random_state: RandomState = 0
+    ) -> Report:
         """What the network has learned and, with rows that it was not trained on, how well."""
         self._require_fitted()
         rows = None if X is None else self._table(X)

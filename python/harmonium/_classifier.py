@@ -13,12 +13,11 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from harmonium import _native
-from harmonium._base import RandomState
-from harmonium._report import Report
-from harmonium._base import Options
+from harmonium._base import Options, RandomState
 from harmonium._input import read_rows, weighted
 from harmonium._labels import classes_of, distinct_labels
 from harmonium._rbm import RBM
+from harmonium._report import Report
 
 
 class RBMClassifier(ClassifierMixin, Options):
@@ -86,7 +85,14 @@ class RBMClassifier(ClassifierMixin, Options):
         likeliest = self.predict_proba(X).argmax(axis=1)
         return self.classes_[likeliest]
 
-    def report(self, X: Any = None, y: Any = None, *, heading: str | None = None, random_state: RandomState = 0) -> Report:
+    def report(
+        self,
+        X: Any = None,
+        y: Any = None,
+        *,
+        heading: str | None = None,
+        random_state: RandomState = 0,
+    ) -> Report:
         """The report of `rbm_`, in which the label is one more column."""
         check_is_fitted(self, "rbm_")
         rows = None if X is None else read_rows(self, X)

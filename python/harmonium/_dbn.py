@@ -33,7 +33,7 @@ class DBN(TrainableRBM):
     Attributes
     ----------
     layers_ : list of RBM
-        Each layer of binary units, with its own `settings_` and `history_`.
+        Each layer of binary units, with its own `settings_` and `learning_curve_`.
 
     Examples
     --------

@@ -110,7 +110,7 @@ class Finetuned(Estimator):
     def _adopt(self, model: _native.Network) -> None:
         info, columns = json.loads(model.info()), json.loads(model.columns())
         self._model, self._n_features_out, self.kind_ = model, info["layers"][-1], info["kind"]
-        self.settings_, self.history_, self.evaluation_ = (
+        self.settings_, self.learning_curve_, self.evaluation_ = (
             info["settings"],
             info["learning_curve"],
             None,

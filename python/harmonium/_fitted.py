@@ -117,7 +117,9 @@ class FittedRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Options):
             warn(warning)
         return result
 
-    def report(self, X: Any = None, *, heading: str | None = None, random_state: RandomState = 0) -> Report:
+    def report(
+        self, X: Any = None, *, heading: str | None = None, random_state: RandomState = 0
+    ) -> Report:
         """What the model has learned and, with rows that it was not trained on, how well."""
         rows = None if X is None else self._table(X)
         return self._report(self._fitted(), rows, heading, random_state)

@@ -9,12 +9,11 @@ from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from harmonium import _native
-from harmonium._base import RandomState
-from harmonium._report import Report
-from harmonium._base import Options
+from harmonium._base import Options, RandomState
 from harmonium._cells import is_pandas
 from harmonium._input import as_rows, weighted
 from harmonium._rbm import RBM
+from harmonium._report import Report
 
 
 class RBMImputer(OneToOneFeatureMixin, TransformerMixin, Options):
@@ -65,7 +64,9 @@ class RBMImputer(OneToOneFeatureMixin, TransformerMixin, Options):
         X = validate_data(self, X, reset=False, skip_check_array=True)
         return self.rbm_.impute(X, random_state=0)
 
-    def report(self, X: Any = None, *, heading: str | None = None, random_state: RandomState = 0) -> Report:
+    def report(
+        self, X: Any = None, *, heading: str | None = None, random_state: RandomState = 0
+    ) -> Report:
         """The report of `rbm_`."""
         check_is_fitted(self, "rbm_")
         return self.rbm_.report(X, heading=heading or "RBMImputer", random_state=random_state)

@@ -88,7 +88,7 @@ class RBM(StreamingRBM, GuessingRBM, SingleRBM):
         How each column is modelled, and which visible units it has.
     settings_ : dict or None
         How the model was trained.
-    history_ : list of dict
+    learning_curve_ : list of dict
         The learning curve on the held-out rows.
     evaluation_ : dict or None
         What `evaluate` says of the held-out rows, after `fit`.

@@ -13,12 +13,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from harmonium import _native
-from harmonium._report import Report
 from harmonium._base import Estimator, RandomState
 from harmonium._cells import as_frame, columns_of, is_frame
 from harmonium._input import to_seed
 from harmonium._job import warn
 from harmonium._ratings import rating_columns, read_ratings, spelled
+from harmonium._report import Report
 
 
 class RBMRecommender(Estimator):
@@ -159,7 +159,15 @@ class RBMRecommender(Estimator):
         result = self.evaluate(X, y)
         return float(-result["rmse"] if "rmse" in result else result["ndcg_at_10"])
 
-    def report(self, X: Any = None, y: Any = None, *, titles: Mapping[Any, str] | None = None, heading: str | None = None, random_state: RandomState = 0) -> Report:
+    def report(
+        self,
+        X: Any = None,
+        y: Any = None,
+        *,
+        titles: Mapping[Any, str] | None = None,
+        heading: str | None = None,
+        random_state: RandomState = 0,
+    ) -> Report:
         """What the model has learned and, with ratings that it was not trained on, how well."""
         self._require_fitted()
         ratings = None if X is None else read_ratings(X, y)

@@ -12,11 +12,11 @@ from harmonium import _native
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_TEXT_KINDS = ("table", "texts")
+_TEXT_KINDS = ("fields", "table", "texts")
 
 
 class Report:
-    """What an estimator's `report` gives. As the last value of a notebook's cell, it shows its page.
+    """What an estimator's `report` gives. As a cell's last value in a notebook, it shows itself.
 
     Examples
     --------

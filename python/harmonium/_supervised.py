@@ -13,12 +13,12 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import column_or_1d
 
 from harmonium import _native
-from harmonium._report import Report
 from harmonium._base import RandomState
 from harmonium._cells import typed
 from harmonium._finetuned import Finetuned
 from harmonium._input import read_rows
 from harmonium._labels import classes_of, distinct_labels, require_targets
+from harmonium._report import Report
 
 
 class _Supervised(Finetuned):
@@ -27,7 +27,14 @@ class _Supervised(Finetuned):
         self._require_fitted()
         return self._evaluate(X, self._label_table(y), sample_weight)
 
-    def report(self, X: Any = None, y: Any = None, *, heading: str | None = None, random_state: RandomState = 0) -> Report:
+    def report(
+        self,
+        X: Any = None,
+        y: Any = None,
+        *,
+        heading: str | None = None,
+        random_state: RandomState = 0,
+    ) -> Report:
         """What the network has learned and, with rows that it was not trained on, how well."""
         self._require_fitted()
         rows = None if X is None else self._table(X)
@@ -82,7 +89,7 @@ class DBNClassifier(ClassifierMixin, _Supervised):
     dbn_ : DBN
         The stack as it was before fine-tuning. A model file does not keep it.
     settings_ : dict
-    history_ : list of dict
+    learning_curve_ : list of dict
         The errors on the held-out rows along the run.
     evaluation_ : dict or None
         What `evaluate` says of those rows.

@@ -101,7 +101,7 @@ class TrainableRBM(FittedRBM):
         info = json.loads(model.info())
         self._model, self._n_features_out = model, info["layers"][-1]
         self.settings_: dict[str, Any] | None = info["settings"]
-        self.history_: list[dict[str, Any]] = info["learning_curve"]
+        self.learning_curve_: list[dict[str, Any]] = info["learning_curve"]
         self.evaluation_, self.kind_ = evaluation, info["kind"]
         self._is_uniform = info["range"] is not None
 

@@ -66,7 +66,7 @@ def test_an_interrupted_fit_resumes_to_the_same_model(digits, tmp_path, number):
         RBM(resume=True, **options).fit(digits[1:])
     resumed, unbroken = RBM(resume=True, **options).fit(digits), RBM(**options).fit(digits)
     assert_array_equal(resumed.components_, unbroken.components_)
-    assert resumed.history_ == unbroken.history_
+    assert resumed.learning_curve_ == unbroken.learning_curve_
     assert not options["checkpoint"].exists()
 
 
@@ -120,7 +120,7 @@ def test_the_commands_exit_status():
 
 
 @pytest.mark.parametrize(
-    "name", [it for it in harmonium.__all__ if re.search("RBM|DBN|Soft|Deep", it)]
+    "name", [it for it in harmonium.__all__ if re.search("RBM|DBN|Soft|Deep|Report", it)]
 )
 def test_docstring_examples(name):
     outcome = doctest.testmod(sys.modules[getattr(harmonium, name).__module__])

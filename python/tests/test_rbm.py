@@ -90,7 +90,7 @@ def test_draws_are_new_unless_seeded(small_rbm, digits):
 
 def test_fit_records_what_it_did(small_rbm):
     assert (small_rbm.settings_["updates"], small_rbm.settings_["valid_rows"]) == (500, 179)
-    assert small_rbm.history_[-1]["updates"] == 500
+    assert small_rbm.learning_curve_[-1]["updates"] == 500
     result = small_rbm.evaluation_
     assert result["log_likelihood"] > result["baseline"]["log_likelihood"] + 1
     assert list(small_rbm.get_feature_names_out()) == [f"rbm{unit}" for unit in range(8)]
@@ -171,7 +171,10 @@ def test_copies_and_files_give_the_same_results(small_rbm, digits, tmp_path):
     small_rbm.save(tmp_path / "model")
     for twin in (pickle.loads(pickle.dumps(small_rbm)), harmonium.load(tmp_path / "model")):
         assert twin.evaluate(digits) == small_rbm.evaluate(digits)
-        assert (twin.settings_, twin.history_) == (small_rbm.settings_, small_rbm.history_)
+        assert (twin.settings_, twin.learning_curve_) == (
+            small_rbm.settings_,
+            small_rbm.learning_curve_,
+        )
     assert_array_equal(clone(small_rbm).fit(digits).components_, small_rbm.components_)
 
 

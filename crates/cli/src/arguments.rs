@@ -138,7 +138,7 @@ impl Weights {
 
     pub fn apply(&self, table: Table, files: &Files) -> Result<Table> {
         let Some(wanted) = &self.weights else { return Ok(table) };
-        let is_column = table.names().is_some_and(|names| names.contains(wanted));
+        let is_column = table.column_names().is_some_and(|names| names.contains(wanted));
         Ok(match self.file().filter(|_| !is_column) {
             Some(file) => table.with_weight_table(&files.beside(file)?)?,
             None => table.with_weight_column(wanted)?,

@@ -1,7 +1,10 @@
-//! What the Python package needs to know of tables. Not public: it may change in any release.
+//! What the command line and the Python package need beside the public library.
+//!
+//! Not public: it may change in any release.
 
 use harmonium_data::Body;
 
+pub use crate::report::wording::{count, sizes};
 use crate::{Error, ErrorKind, Result, Table};
 
 /// The first rank's seed.

@@ -32,6 +32,7 @@ pub mod internal;
 mod model;
 mod network;
 mod onnx;
+mod prediction;
 mod ranks;
 mod ratings;
 mod reading;
@@ -57,6 +58,7 @@ pub use network::{
     FinetuneOptions, FinetunePoint, FinetuneSettings, Finetuned, Goal, Network, NetworkErrors,
     NetworkEvaluation,
 };
+pub use prediction::PredictOptions;
 pub use ratings::Ratings;
 pub use reading::ReadOptions;
 pub use recommender::{

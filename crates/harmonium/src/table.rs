@@ -63,7 +63,7 @@ impl Table {
     }
 
     /// Names the columns. Where both a model and a table have names, columns are matched by them.
-    pub fn with_names(
+    pub fn with_column_names(
         mut self,
         names: impl IntoIterator<Item = impl Into<String>>,
     ) -> Result<Self> {
@@ -135,7 +135,7 @@ impl Table {
     }
 
     /// The columns' names, if they have any.
-    pub fn names(&self) -> Option<&[String]> {
+    pub fn column_names(&self) -> Option<&[String]> {
         self.0.names.as_deref()
     }
 

@@ -86,7 +86,8 @@ impl Network {
         rows: &Table,
         probabilities: bool,
     ) -> PyResult<Table> {
-        job.run(py, || self.on(job).predict(&rows.0, probabilities)).map(Table)
+        let options = harmonium::PredictOptions::new().probabilities(probabilities);
+        job.run(py, || self.on(job).predict(&rows.0, &options)).map(Table)
     }
 
     fn transform<'py>(&self, py: Python<'py>, job: &Job, rows: &Table) -> PyResult<Array<'py>> {

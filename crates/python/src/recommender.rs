@@ -108,7 +108,8 @@ impl Recommender {
         pairs: &Ratings,
         probabilities: bool,
     ) -> PyResult<Table> {
-        job.run(py, || self.on(job).predict(&pairs.0, probabilities)).map(Table)
+        let options = harmonium::PredictOptions::new().probabilities(probabilities);
+        job.run(py, || self.on(job).predict(&pairs.0, &options)).map(Table)
     }
 
     fn recommend(&self, job: &Job, keywords: &Keywords<'_>) -> PyResult<Table> {

@@ -97,7 +97,7 @@ impl Table {
 
     #[getter]
     fn names(&self) -> Option<&[String]> {
-        self.0.names()
+        self.0.column_names()
     }
 
     /// An array of numbers, or a list of numbers, strings and `None`.
@@ -148,7 +148,7 @@ impl Table {
     }
 
     fn with_names(&self, names: Vec<String>) -> PyResult<Self> {
-        self.0.clone().with_names(names).map(Self).map_err(raise)
+        self.0.clone().with_column_names(names).map(Self).map_err(raise)
     }
 
     fn with_image_shape(&self, height: usize, width: usize) -> PyResult<Self> {

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use clap::Args;
-use harmonium::ImputeOptions;
+use harmonium::{ImputeOptions, PredictOptions};
 
 use super::rows::RowJob;
 use crate::arguments::refuse;
@@ -77,12 +77,11 @@ impl Predict {
                     "this model knows what to predict, and takes no option but --probabilities",
                 )
             };
+            let options = PredictOptions::new().probabilities(guessing.probabilities);
             if let Some((recommender, pairs)) = inputs.open_ratings(&runtime)? {
-                return refuse_others()
-                    .and_then(|()| Ok(recommender.predict(&pairs, guessing.probabilities)?));
+                return refuse_others().and_then(|()| Ok(recommender.predict(&pairs, &options)?));
             } else if let Some((network, data)) = inputs.open_network(&runtime)? {
-                return refuse_others()
-                    .and_then(|()| Ok(network.predict(&data, guessing.probabilities)?));
+                return refuse_others().and_then(|()| Ok(network.predict(&data, &options)?));
             }
             refuse(
                 self.target.is_none(),

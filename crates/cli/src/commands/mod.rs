@@ -57,8 +57,8 @@ pub enum Command {
     Reconstruct(rows::Reconstruct),
     /// Give the rows that features, or an autoencoder's codes, stand for
     #[command(after_help = "Example:
-  harmonium decode model.safetensors features.npy -o rows.csv")]
-    Decode(rows::Decode),
+  harmonium inverse-transform model.safetensors features.npy -o rows.csv")]
+    InverseTransform(rows::InverseTransform),
     /// Draw new rows from a model
     #[command(after_help = "Examples:
   harmonium sample model.safetensors -n 100 -o samples.png
@@ -115,7 +115,7 @@ impl Command {
             Self::Impute(command) => command.run(),
             Self::Predict(command) => command.run(),
             Self::Recommend(command) => command.run(),
-            Self::Decode(command) => command.run(),
+            Self::InverseTransform(command) => command.run(),
             Self::Finetune(command) => command.run(),
             Self::Export(command) => command.run(),
             Self::Info(command) => command.run(),

@@ -24,11 +24,11 @@ pub struct Recommend {
     #[arg(short = 'n', long, value_name = "N")]
     count: Option<usize>,
     /// An item that a new user has rated; may be repeated
-    #[arg(long, value_name = "ITEM", conflicts_with_all = ["user", "from"])]
+    #[arg(long, value_name = "ITEM", conflicts_with_all = ["user", "ratings"])]
     rated: Vec<String>,
     /// Recommend to the users of these ratings, new or known, without retraining
-    #[arg(long, value_name = "RATINGS")]
-    from: Option<PathBuf>,
+    #[arg(long, value_name = "FILE")]
+    ratings: Option<PathBuf>,
     /// Add titles, from a file whose lines start with an item and its title
     #[arg(long, value_name = "FILE")]
     titles: Option<PathBuf>,
@@ -43,13 +43,13 @@ pub struct Recommend {
 impl Recommend {
     pub fn run(self) -> Result<()> {
         let inputs =
-            [&*self.model].into_iter().chain(self.from.as_deref()).chain(self.titles.as_deref());
+            [&*self.model].into_iter().chain(self.ratings.as_deref()).chain(self.titles.as_deref());
         self.output.write(inputs, || {
             let recommender = Recommender::load(&self.model)?.with_runtime(self.running.start()?.1);
             let rated = (!self.rated.is_empty())
                 .then(|| Ratings::from_pairs(self.rated.iter().map(|item| (NEW_USER, item))));
             let ratings = rated.transpose()?.or(self
-                .from
+                .ratings
                 .as_ref()
                 .map(|path| self.files.ratings(path))
                 .transpose()?);

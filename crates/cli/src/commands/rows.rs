@@ -116,7 +116,7 @@ impl Reconstruct {
 }
 
 #[derive(Args)]
-pub struct Decode {
+pub struct InverseTransform {
     /// A model file from `harmonium train`, or from `harmonium finetune --autoencoder`
     model: PathBuf,
     /// Rows as transform gives them
@@ -129,7 +129,7 @@ pub struct Decode {
     running: Running,
 }
 
-impl Decode {
+impl InverseTransform {
     pub fn run(self) -> Result<()> {
         self.output.write([&*self.model, &self.features], || {
             let (runtime, features) =

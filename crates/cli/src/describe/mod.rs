@@ -3,6 +3,7 @@
 mod figures;
 
 pub use figures::{bound, evaluation, log_z, network_evaluation, ratings};
+pub use harmonium::internal::{count, sizes};
 use harmonium::{
     ColumnInfo, ColumnKind, FinetuneSettings, Goal, HiddenKind, Method, Network, Recommender,
     Settings,
@@ -12,13 +13,6 @@ use serde::Serialize;
 const MOST_LINES: usize = 60;
 const LONGEST_NAME: usize = 40;
 const LONGEST_LIST: usize = 64;
-
-/// A whole number with its thousands separated.
-pub fn count(number: impl ToString) -> String {
-    let digits = number.to_string();
-    let groups = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy);
-    groups.collect::<Vec<_>>().join(",")
-}
 
 /// The word for one of the library's enums, which is also its value on the command line.
 pub fn word(value: impl Serialize) -> String {
@@ -147,10 +141,6 @@ pub fn recommender(recommender: &Recommender) -> String {
         lines.push(format!("\nTo rank, a machine of who rated what:\n{}", settings(&all.ranking)));
     }
     lines.join("\n")
-}
-
-pub fn sizes(units: &[usize]) -> String {
-    Vec::from_iter(units.iter().map(count)).join(" × ")
 }
 
 pub fn finetuning(goal: Goal, settings: &FinetuneSettings) -> String {

@@ -49,7 +49,7 @@ fn a_stack_of_a_table_is_a_generative_model() {
     );
     folder.succeed("transform stack pets.csv -o top.npy");
     assert_eq!(
-        folder.succeed("decode stack top.npy").stdout,
+        folder.succeed("inverse-transform stack top.npy").stdout,
         folder.succeed("reconstruct stack pets.csv").stdout
     );
     assert!(folder.succeed("info stack").stdout.contains("20 × 16 hidden units"));

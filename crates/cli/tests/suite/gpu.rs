@@ -13,7 +13,7 @@ fn device() -> String {
 #[test]
 fn a_model_from_the_gpu_gives_the_same_figures_on_both_devices() {
     let (folder, device) = (Folder::new(), device());
-    let said = folder.succeed(&format!("train rows.csv -o model --hidden 3 --updates 400 --chains 20 --batch-size 20 --gibbs-steps 1 --valid 0 {device}")).stderr;
+    let said = folder.succeed(&format!("train rows.csv -o model --hidden 3 --updates 400 --chains 20 --batch-size 20 --gibbs-steps 1 --valid 0 --learning-rate 0.3 --l2 0 {device}")).stderr;
     assert!(said.contains("device      ") && !said.contains("CPU"), "{said}");
 
     let exact = folder.json("evaluate model rows.csv");
@@ -34,8 +34,7 @@ fn a_model_from_the_gpu_gives_the_same_figures_on_both_devices() {
 #[test]
 fn a_stack_with_gaussian_codes_is_pretrained_on_the_gpu() {
     let (folder, device) = (Folder::new(), device());
-    let options =
-        "--hidden 4,2 --top-units gaussian --updates 400 --batch-size 20 --gibbs-steps 1 --valid 0";
+    let options = "--hidden 4,2 --top-units gaussian --updates 400 --batch-size 20 --gibbs-steps 1 --valid 0 --learning-rate 0.3 --l2 0";
     let said = folder.succeed(&format!("train rows.csv -o stack {options} {device}")).stderr;
     assert!(!said.contains("CPU"), "{said}");
     let [ours, theirs] =

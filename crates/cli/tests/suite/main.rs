@@ -2,10 +2,12 @@
 
 mod deep;
 mod faults;
+mod format_1;
 mod gpu;
 mod jobs;
 #[cfg(target_os = "linux")]
 mod limits;
+mod report;
 #[cfg(unix)]
 mod safety;
 mod sparse;

@@ -44,10 +44,10 @@ pub(super) fn locate(
     wanted: &str,
     schema: &Schema,
 ) -> Result<(String, Option<usize>)> {
-    let column =
-        find_column(data.names(), data.columns(), wanted).map_err(|it| it.of(&data.0.name))?;
-    let name = column_name(data.names(), column);
-    let place = match schema.names.is_some() && data.names().is_some() {
+    let column = find_column(data.column_names(), data.columns(), wanted)
+        .map_err(|it| it.of(&data.0.name))?;
+    let name = column_name(data.column_names(), column);
+    let place = match schema.names.is_some() && data.column_names().is_some() {
         true => schema.find(&name).ok(),
         false => (data.columns() == schema.columns).then_some(column),
     };
@@ -60,7 +60,7 @@ pub(super) fn locate(
 
 impl Reader<'_> {
     fn target_column(&self, data: &Table) -> Option<Result<usize>> {
-        let found = find_column(data.names(), data.columns(), self.target?);
+        let found = find_column(data.column_names(), data.columns(), self.target?);
         Some(found.map_err(|it| it.of(&data.0.name).into()))
     }
 

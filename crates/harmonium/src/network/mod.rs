@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{require, require_result_memory};
 use crate::model::{describe, encode_plain, hidden_table, scale_to_lengths};
-use crate::{ColumnInfo, DataKind, Result, Runtime, Table, Task};
+use crate::{ColumnInfo, DataKind, PredictOptions, Result, Runtime, Table, Task};
 
 /// Work that no GPU takes.
 const NETWORKS: &str = "a fine-tuned network";
@@ -42,13 +42,14 @@ pub enum Goal {
 /// It reads tables as its model did. A missing cell counts as its column's mean in pretraining.
 ///
 /// ```
+/// use harmonium::PredictOptions;
 /// use harmonium::{Cell, Column, FinetuneOptions, Model, Table, TrainOptions};
 ///
 /// let data = Table::from_values(4, &[1.0, 1.0, 0.0, 0.0, 0.0, 0.0, 1.0, 1.0].repeat(60))?;
 /// let labels = Table::from_columns([Column::text(["left", "right"].repeat(60))])?;
 /// let stack = Model::train(&data, &TrainOptions::new().layers([6, 4]).updates(500))?;
 /// let network = stack.finetune(&data, &FinetuneOptions::new().labels(labels))?.network;
-/// assert_eq!(network.predict(&data, false)?.cell(1, 0), Some(Cell::Text("right")));
+/// assert_eq!(network.predict(&data, &PredictOptions::new())?.cell(1, 0), Some(Cell::Text("right")));
 /// # Ok::<(), harmonium::Error>(())
 /// ```
 #[derive(Clone, Debug)]
@@ -181,15 +182,14 @@ impl Network {
         }
     }
 
-    /// A table of each row's label or numbers, and with `probabilities` a column `NAME=LABEL` for
-    /// each class.
-    pub fn predict(&self, data: &Table, probabilities: bool) -> Result<Table> {
+    /// A table of each row's label or numbers.
+    pub fn predict(&self, data: &Table, options: &PredictOptions) -> Result<Table> {
         require(
             self.goal() != Goal::Autoencoder,
             "an autoencoder predicts nothing; it transforms and reconstructs",
         )?;
         require(
-            self.goal() == Goal::Classifier || !probabilities,
+            self.goal() == Goal::Classifier || !options.probabilities,
             "a regressor has no probabilities",
         )?;
         let (outputs, labels, classes) = (
@@ -207,7 +207,7 @@ impl Network {
             let best = (0..outputs.rows())
                 .map(|row| Some(Value::Label(&classes[likeliest(outputs.row(row))])));
             columns.push((labels.name(0), Column::of_values(best)));
-            let shares = classes.iter().enumerate().filter(|_| probabilities);
+            let shares = classes.iter().enumerate().filter(|_| options.probabilities);
             columns.extend(shares.map(|(at, class)| {
                 (format!("{}={class}", labels.name(0)), column(at, (0.0, 1.0)))
             }));
@@ -223,7 +223,7 @@ impl Network {
         let (names, columns): (Vec<_>, Vec<_>) = columns.into_iter().unzip();
         let mut table = harmonium_data::Table::new("the result", Body::from_iter(columns));
         table.row_labels.clone_from(&data.0.row_labels);
-        Table(table).with_names(names)
+        Table(table).with_column_names(names)
     }
 
     /// The activities of a hidden layer, counted from 1: by default the last, or an autoencoder's code.

@@ -5,14 +5,14 @@ use harmonium_kernels::Matrix;
 
 use super::Per;
 use crate::error::require;
-use crate::{Event, Ratings, Recommender, Result, Table};
+use crate::{Event, PredictOptions, Ratings, Recommender, Result, Table};
 
 impl Recommender {
-    /// A table of each pair's `user`, `item` and expected `rating`, and with `probabilities` a column
-    /// `rating=LEVEL` for each level. Ratings that come with the pairs are not looked at.
+    /// A table of each pair's `user`, `item` and expected `rating`. Ratings that come with the
+    /// pairs are not looked at.
     ///
     /// An unknown user or item gets the usual rating of the other, and the observer a count of those.
-    pub fn predict(&self, pairs: &Ratings, probabilities: bool) -> Result<Table> {
+    pub fn predict(&self, pairs: &Ratings, options: &PredictOptions) -> Result<Table> {
         require(
             self.parts.rater.is_some(),
             "a model of implicit feedback predicts no ratings; it recommends",
@@ -30,7 +30,7 @@ impl Recommender {
         let column = |of: &dyn Fn(&[f32]) -> f32| {
             Column::Numbers((0..shares.rows()).map(|row| widen(of(shares.row(row)))).collect())
         };
-        let levels = 0..if probabilities { history.levels.len() } else { 0 };
+        let levels = 0..if options.probabilities { history.levels.len() } else { 0 };
         let columns = ids
             .chain([column(&|it| history.expected(it) as f32)])
             .chain(levels.clone().map(|at| column(&|it| it[at])));
@@ -38,7 +38,8 @@ impl Recommender {
             .map(String::from)
             .into_iter()
             .chain(levels.map(|at| format!("rating={}", history.levels[at])));
-        Table(harmonium_data::Table::new("the result", Body::from_iter(columns))).with_names(names)
+        Table(harmonium_data::Table::new("the result", Body::from_iter(columns)))
+            .with_column_names(names)
     }
 
     /// The probabilities of the levels, for each pair of the model's numbers.

@@ -148,7 +148,7 @@ impl Recommender {
             Body::from_iter(columns.into_iter().chain(titles)),
         );
         let names = ["user", "rank", "item", "score", "title"].into_iter().take(table.columns());
-        Table(table).with_names(names)
+        Table(table).with_column_names(names)
     }
 
     /// The items that a user rated in training, ascending.

@@ -53,6 +53,10 @@ pub enum Plot {
         lines: Vec<String>,
         is_aligned: bool,
     },
+    /// Names with their values.
+    Fields {
+        fields: Vec<[String; 2]>,
+    },
     Table {
         head: Vec<String>,
         rows: Vec<Vec<String>>,
@@ -107,8 +111,7 @@ pub fn settings_table(settings: &impl Serialize) -> Plot {
     let line = |(name, value): (String, serde_json::Value)| {
         [name.replace('_', " "), value.as_str().map_or_else(|| value.to_string(), str::to_owned)]
     };
-    Plot::table(
-        ["setting", "value"],
-        fields.into_iter().flatten().filter(|it| !it.1.is_null()).map(line),
-    )
+    Plot::Fields {
+        fields: fields.into_iter().flatten().filter(|it| !it.1.is_null()).map(line).collect(),
+    }
 }

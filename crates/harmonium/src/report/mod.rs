@@ -10,7 +10,7 @@ mod rows;
 mod statistics;
 mod units;
 mod verdict;
-mod wording;
+pub(crate) mod wording;
 
 use std::collections::HashMap;
 use std::path::Path;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use harmonium_core::Rbm;
-use harmonium_kernels::{Dataset, Stream};
+use harmonium_kernels::Stream;
 
 use super::figure::{Figure, Plot, Section, Series, settings_table};
 use super::rows::{Rows, some_of};
@@ -99,10 +99,13 @@ impl Model {
     fn samples_like(&self, real: Option<&Table>, seed: Option<u64>) -> Result<Table> {
         let is_large = self.machines().any(|it| it.shape().0 * it.shape().1 > LARGE);
         let count =
-            if is_large || self.kind() == DataKind::Counts { COMPARED / 4 } else { COMPARED };
+            if is_large && self.kind() != DataKind::Counts { COMPARED / 4 } else { COMPARED };
         // Statistics of documents depend on their lengths, which chains keep.
         let start = real.filter(|_| self.kind() == DataKind::Counts && !self.is_deep());
-        self.sample(count, &SampleOptions::new().seed(seed).start_from(start.cloned()))
+        self.sample(
+            start.map_or(count, Table::rows),
+            &SampleOptions::new().seed(seed).start_from(start.cloned()),
+        )
     }
 
     fn sample_sections(
@@ -117,7 +120,7 @@ impl Model {
             (real.map(|it| Rows::read(schema, it)).transpose()?, Rows::made(schema, samples)?);
         let origin = match real.is_some() && self.kind() == DataKind::Counts && !self.is_deep() {
             true => {
-                "Each sample is a real document after 200 sweeps, which keep only its length for certain."
+                "Each sample is where a chain got to in 200 sweeps from a real document, whose length it keeps."
             }
             false => "No sample started at a row of data.",
         };
@@ -151,7 +154,10 @@ impl Model {
     fn mixing_section(&self, samples: &Table, stream: Stream) -> Result<Option<Section>> {
         let top: &Rbm = &self.top().parts.rbm;
         let mut rows = match self.kind() {
-            DataKind::Counts => Arc::new(Dataset::from(samples.0.numbers())),
+            // Lengths never change, and so must all be the same.
+            DataKind::Counts => {
+                Arc::new(self.sample(statistics::CHAINS, &SampleOptions::new())?.0.numbers().into())
+            }
             _ => encode(&self.parts.schema, samples, None, &self.runtime)?.data,
         };
         if self.is_deep() {
@@ -186,7 +192,7 @@ impl Model {
             });
             let layer = if self.is_deep() { format!("Layer {number}: ") } else { String::new() };
             let caption =
-                format!("{layer}the baseline is at {}", short(end.baseline_log_likelihood));
+                format!("{layer}The baseline is at {}", short(end.baseline_log_likelihood));
             Some(
                 Plot::Lines {
                     axes: ["updates", "log-likelihood"],

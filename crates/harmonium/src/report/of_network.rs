@@ -10,7 +10,7 @@ use super::verdict::Verdict;
 use super::wording::{clipped, count, percent, short, sizes};
 use super::{Report, ReportOptions, statistics};
 use crate::error::require;
-use crate::{Goal, Network, Result, Table};
+use crate::{Goal, Network, PredictOptions, Result, Table};
 
 const CLASSES: usize = 20;
 const MOST_POINTS: usize = 1500;
@@ -86,7 +86,7 @@ impl Network {
         let series = vec![Series { name: "held out", points: points.collect() }];
         let plot = Plot::Lines { axes: ["updates", axis], series, is_x_logarithmic: false };
         let caption = |last: &crate::FinetunePoint| {
-            format!("it ends at {}", last.error_rate.map_or(short(last.squared_error), percent))
+            format!("It ends at {}", last.error_rate.map_or(short(last.squared_error), percent))
         };
         let figure = curve.last().map(|last| plot.captioned(caption(last)));
         Section::new(
@@ -98,7 +98,8 @@ impl Network {
     }
 
     fn prediction_section(&self, data: &Table, labels: Option<&Table>) -> Result<Section> {
-        let (labels, predicted) = (self.reader().labels(data, labels)?, self.predict(data, false)?);
+        let (labels, predicted) =
+            (self.reader().labels(data, labels)?, self.predict(data, &PredictOptions::new())?);
         let figure = if self.goal() == Goal::Classifier {
             let class_of = |table: &Table| -> Result<Vec<_>> {
                 let mut nameless = table.0.clone();

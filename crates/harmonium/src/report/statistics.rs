@@ -12,7 +12,7 @@ use harmonium_kernels::{Dataset, Matrix, Stream};
 
 use super::figure::{Figure, Plot, Section, Series};
 use super::units::highest;
-use super::wording::{clipped, fixed, percent, short};
+use super::wording::{clipped, count, fixed, percent, short};
 use crate::{DataKind, Result, Runtime, Table, Task};
 
 const MOST_POINTS: usize = 1500;
@@ -23,7 +23,7 @@ const BARS: usize = 12;
 const LONGEST_LABEL: usize = 16;
 /// A unit whose mean stays this close to 0 or to 1 says nothing.
 const IDLE: f32 = 0.01;
-const CHAINS: usize = 200;
+pub const CHAINS: usize = 200;
 const LONGEST_LAG: usize = 1024;
 /// Chains that keep less of their variance than this have forgotten their start.
 const FORGOTTEN: f64 = 0.05;
@@ -89,7 +89,7 @@ pub fn agreement(layout: &Layout, sets: [&Dataset; 2], what: &str) -> Vec<Figure
     };
     let pairs = (0..units.len()).flat_map(|one| (0..one).map(move |other| (one, other)));
     let figures = [
-        scatter(what, marginals, are_counts).filter(|_| !layout.is_all(Kind::Gaussian)),
+        scatter(what, marginals, are_counts).filter(|_| !layout.has(Kind::Gaussian)),
         scatter("Correlations of pairs", pairs.filter_map(of_pair).collect(), false),
     ];
     figures.into_iter().flatten().collect()
@@ -121,8 +121,13 @@ pub fn distributions(schema: &Schema, sets: [&Dataset; 2]) -> Vec<Figure> {
             Code::Binned { bins, .. } => (bins.starts().map(short).collect(), shares),
             Code::Real { mean, scale, .. } => {
                 // Twelve bins of half a standard deviation.
-                let start =
-                    |bin: usize| short(mean + scale * (bin as f64 - BARS as f64 / 2.0) / 2.0);
+                let start = |bin: usize| {
+                    let (value, step) = (
+                        mean + scale * (bin as f64 - BARS as f64 / 2.0) / 2.0,
+                        10f64.powf((scale / 4.0).log10().floor()),
+                    );
+                    short((value / step).round() * step)
+                };
                 let of_rows =
                     |rows| histogram(&columns_of(rows, &[field.first_unit])[0], [-3.0, 3.0], BARS);
                 ((0..BARS).map(start).collect(), sets.map(of_rows))
@@ -179,7 +184,7 @@ pub fn activity(layers: Vec<Table>) -> Section {
         Plot::Bars { labels, series: vec![("units", histogram(&means, [0.0, 1.0], 10))] }
             .captioned(caption)
     };
-    let guide = "The share of the hidden units that are on so often, or a little more. One that is always off or always on is wasted.";
+    let guide = "How often the hidden units are on. Each bar is the share of them from its label up to the next. A unit that is always off, or always on, is wasted.";
     Section::new("activity", "Hidden activity", guide, layers.into_iter().zip(1..).map(figure))
 }
 
@@ -209,7 +214,11 @@ pub fn mixing(
             "Chains forget their start within {lag} sweep{}",
             if *lag > 1.0 { "s" } else { "" }
         ),
-        None => format!("Chains still remember their start after {LONGEST_LAG} sweeps"),
+        None => format!(
+            "After {} sweeps, chains keep a correlation of {} with their start",
+            count(LONGEST_LAG),
+            fixed(points[points.len() - 1][1], 2)
+        ),
     };
     let series = vec![Series { name: "plain Gibbs", points }];
     let plot = Plot::Lines {

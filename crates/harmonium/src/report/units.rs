@@ -100,7 +100,7 @@ impl Visible<'_> {
                 "Each square is a unit's weights: ink on red pixels turns it on, and on blue ones off."
             }
             DataKind::Sequences => {
-                "Letters above the line turn a unit on, and those below turn it off; height is weight."
+                "Letters above the line turn a unit on, and those below turn it off; height is weight times the root of frequency."
             }
             DataKind::Counts => "Each unit is a topic, with the words that it favours most.",
             _ => {
@@ -136,11 +136,13 @@ impl Visible<'_> {
                 Vec::from_iter(fields.iter().map(pixel))
             };
             let filters = Vec::from_iter(strongest(weights, FILTERS).into_iter().map(filter));
-            let caption = format!("filters, of {} units", weights.rows());
+            let caption = format!("Filters, out of {}", weights.rows());
             return vec![Plot::Picture(Picture::sheet(&filters, shape, signed)).captioned(caption)];
         }
         let figure = |unit| match self.schema.kind {
-            DataKind::Sequences => logo(&fields, weights.row(unit)).captioned(format!("h{unit}")),
+            DataKind::Sequences => {
+                logo(&fields, weights.row(unit), self.means).captioned(format!("h{unit}"))
+            }
             DataKind::Counts => {
                 let scores = Vec::from_iter(
                     word_scores(weights.row(unit), self.means).map(|it| it.max(0.0).into()),
@@ -198,13 +200,18 @@ impl Visible<'_> {
     }
 }
 
-fn logo(fields: &[Field], weights: &[f32]) -> Plot {
+/// Letters that are rare at a site have weights that mean little.
+fn logo(fields: &[Field], weights: &[f32], means: &[f32]) -> Plot {
     let site = |field: &Field| {
-        let own = &weights[field.span()];
-        let mean = own.iter().sum::<f32>() / own.len().max(1) as f32;
+        let (own, shares) = (&weights[field.span()], &means[field.span()]);
+        let mean = vector::dot(own, shares) as f32;
         let side =
             |sign: f64| {
-                let heights = Vec::from_iter(own.iter().map(|&it| sign * f64::from(it - mean)));
+                let heights = Vec::from_iter(
+                    own.iter()
+                        .zip(shares)
+                        .map(|(it, share)| sign * f64::from((it - mean) * share.sqrt())),
+                );
                 let letters = highest(&heights, LETTERS_PER_SIDE)
                     .into_iter()
                     .rev()

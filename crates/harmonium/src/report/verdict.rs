@@ -28,7 +28,8 @@ fn comparison(rows: impl IntoIterator<Item = [String; 4]>) -> Option<Plot> {
 fn likelier(gain: f64, what: &str, baseline: &str) -> String {
     let tens = gain.abs() / std::f64::consts::LN_10;
     let factor = match gain.abs().exp() {
-        factor if factor < 1000.0 => short(format!("{factor:.2e}").parse().unwrap_or(factor)),
+        factor if factor < 10.0 => format!("{factor:.2}"),
+        factor if factor < 1000.0 => short(format!("{factor:.1e}").parse().unwrap_or(factor)),
         _ => {
             let raised = |digit: char| "⁰¹²³⁴⁵⁶⁷⁸⁹".chars().nth(digit.to_digit(10)? as usize);
             format!(

@@ -31,6 +31,7 @@ pub fn clipped(text: &str, longest: usize) -> String {
     }
 }
 
+/// Layers' sizes, as `784 × 500`.
 pub fn sizes(units: &[usize]) -> String {
     Vec::from_iter(units.iter().map(count)).join(" × ")
 }

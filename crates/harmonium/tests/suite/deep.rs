@@ -2,7 +2,7 @@
 
 use harmonium::{
     Cell, Checkpoint, Column, FinetuneOptions, Goal, HiddenKind, LikelihoodOptions, Model, Network,
-    Runtime, SampleOptions, Table, TrainOptions, Training, Validation,
+    PredictOptions, Runtime, SampleOptions, Table, TrainOptions, Training, Validation,
 };
 
 use crate::{assert_near, clusters};
@@ -98,7 +98,7 @@ fn a_few_labels_make_a_classifier_that_survives_its_file() {
     assert_eq!((network.goal(), network.settings().rows), (Goal::Classifier, 20));
     let network = Network::from_bytes(&network.to_bytes().unwrap()).unwrap();
     let result = network.evaluate(&rows(), Some(&labels(class))).unwrap();
-    let predicted = network.predict(&rows(), true).unwrap();
+    let predicted = network.predict(&rows(), &PredictOptions::new().probabilities(true)).unwrap();
     let wrong =
         (0..300).filter(|&row| predicted.cell(row, 0) != Some(Cell::Text(class(row)))).count();
     assert!(wrong < 15 && predicted.columns() == 4, "{wrong}");
@@ -122,8 +122,12 @@ fn class_weights_move_the_probabilities_by_their_odds() {
         (plain.clone().balanced(true), 1.0 / 3.0),
         (plain.class_weight("small", 9.0), 0.5),
     ] {
-        let predicted =
-            model.finetune(&same, &options).unwrap().network.predict(&same, true).unwrap();
+        let predicted = model
+            .finetune(&same, &options)
+            .unwrap()
+            .network
+            .predict(&same, &PredictOptions::new().probabilities(true))
+            .unwrap();
         assert_near(predicted.to_vec()[3], share, 0.01);
     }
 }

@@ -50,7 +50,7 @@ fn a_scores_parts_add_up() {
     let (model, states) = by_hand();
     let scores = model.score(&states, &ScoreOptions::new().parts(true).experts(true)).unwrap();
     let names = "log_likelihood free_energy expected_energy entropy pseudo_log_likelihood visible_term expert0";
-    assert_eq!(scores.names().unwrap().join(" "), names);
+    assert_eq!(scores.column_names().unwrap().join(" "), names);
     for (row, weight) in scores.to_vec().chunks(7).zip(WEIGHTS) {
         assert_near(row[0], (weight / 16.5).ln(), 1e-6);
         assert_near(row[1], row[2] - row[3], 1e-6);
@@ -134,7 +134,7 @@ fn misfits_are_errors() {
     assert_eq!(kind(Table::from_values(3, &[0.0; 4]).err()), ErrorKind::Data);
     assert_eq!(kind(Table::from_values(0, &[]).err()), ErrorKind::Data);
     assert_eq!(kind(Table::from_values(1, &[f32::INFINITY]).err()), ErrorKind::Data);
-    assert_eq!(kind(states.clone().with_names(["a"]).err()), ErrorKind::Data);
+    assert_eq!(kind(states.clone().with_column_names(["a"]).err()), ErrorKind::Data);
     assert_eq!(kind(states.clone().with_image_shape(usize::MAX, 2).err()), ErrorKind::Data);
     assert_eq!(
         kind(Model::from_parameters(&[0.0; 3], &[0.0; 2], &[0.0; 2]).err()),

@@ -18,7 +18,8 @@ fn patterns() -> Table {
 }
 
 fn trained() -> Model {
-    let data = patterns().with_names(["a", "b", "c", "d"]).unwrap().with_image_shape(2, 2).unwrap();
+    let data =
+        patterns().with_column_names(["a", "b", "c", "d"]).unwrap().with_image_shape(2, 2).unwrap();
     Model::train(&data, &TrainOptions::new().hidden(3).updates(500)).unwrap()
 }
 

@@ -41,7 +41,7 @@ pub fn birds(rows: usize, missing: f32, unit: f64) -> Table {
         ),
         numbers(5, &beak),
     ];
-    Table::from_columns(columns).unwrap().with_names(NAMES).unwrap()
+    Table::from_columns(columns).unwrap().with_column_names(NAMES).unwrap()
 }
 
 fn options() -> TrainOptions {
@@ -61,7 +61,7 @@ fn rows(lines: impl IntoIterator<Item = String>) -> Table {
 }
 
 fn numbers(table: &Table, name: &str) -> Vec<f64> {
-    let column = table.names().unwrap().iter().position(|it| it == name).unwrap();
+    let column = table.column_names().unwrap().iter().position(|it| it == name).unwrap();
     let number = |row| {
         if let Some(Cell::Number(number)) = table.cell(row, column) { number } else { f64::NAN }
     };
@@ -187,7 +187,7 @@ fn imputing_keeps_what_is_known_and_a_guess_ignores_the_other_rows() {
 #[test]
 fn samples_are_in_the_tables_own_terms_and_obey_what_is_given() {
     let samples = model().sample(2000, &SampleOptions::new()).unwrap();
-    assert_eq!(samples.names().unwrap(), &NAMES[1..]);
+    assert_eq!(samples.column_names().unwrap(), &NAMES[1..]);
     let eggs = numbers(&samples, "eggs");
     assert!(eggs.iter().all(|eggs| eggs.fract() == 0.0 && (0.0..=30.0).contains(eggs)));
     assert_near(mean(eggs.iter().map(|&it| f64::from(it == 0.0))), 0.7, 0.06);

@@ -9,7 +9,7 @@ use crate::report::wording::{count, short};
 const WIDTH: f64 = 380.0;
 const HEIGHT: f64 = 260.0;
 /// The left and right edges of the plot, and its bottom and top.
-const ACROSS: [f64; 2] = [58.0, WIDTH - 22.0];
+const ACROSS: [f64; 2] = [64.0, WIDTH - 22.0];
 const UP: [f64; 2] = [HEIGHT - 40.0, 24.0];
 /// About how wide a character of a label is.
 const CHARACTER: f64 = 6.6;
@@ -144,9 +144,12 @@ pub fn lines(
     series: &[Series],
     is_x_logarithmic: bool,
 ) -> fmt::Result {
+    // What is drawn against a logarithm decays, and is to be seen against 0.
     let values = |axis: usize| series.iter().flat_map(|it| &it.points).map(move |it| it[axis]);
-    let (x, y) =
-        (Axis::around(values(0), ACROSS, is_x_logarithmic), Axis::around(values(1), UP, false));
+    let (x, y) = (
+        Axis::around(values(0), ACROSS, is_x_logarithmic),
+        Axis::around(values(1).chain(is_x_logarithmic.then_some(0.0)), UP, false),
+    );
     frame(f, caption, names, [&x, &y])?;
     legend(f, &Vec::from_iter(series.iter().map(|it| it.name)), ACROSS[0])?;
     for (index, Series { points, .. }) in series.iter().enumerate().rev() {

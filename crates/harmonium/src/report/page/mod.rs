@@ -74,7 +74,7 @@ fn section(
         let size = match shown {
             Plot::Terms { .. } => "small",
             Plot::Bars { series, .. } if series.len() > 1 => "small",
-            Plot::Logo { .. } => "wide",
+            Plot::Logo { .. } | Plot::Fields { .. } => "wide",
             Plot::Table { head, .. } if head.len() > NARROW_TABLE => "wide",
             _ => "half",
         };
@@ -119,6 +119,13 @@ fn plot(f: &mut Formatter<'_>, plot: &Plot, caption: &str) -> fmt::Result {
             write!(f, "<ul class=\"{}\">", if *is_aligned { "aligned scroll" } else { "texts" })?;
             lines.iter().try_for_each(|line| write!(f, "<li>{}</li>", Text(line)))?;
             f.write_str("</ul>")
+        }
+        Plot::Fields { fields } => {
+            f.write_str("<dl>")?;
+            for [name, value] in fields {
+                write!(f, "<div><dt>{}</dt><dd>{}</dd></div>", Text(name), Text(value))?;
+            }
+            f.write_str("</dl>")
         }
         Plot::Table { head, rows } => {
             f.write_str("<div class=\"scroll\"><table>")?;
