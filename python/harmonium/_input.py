@@ -34,10 +34,20 @@ def is_sequences(rows: Any) -> bool:
     return is_flat and len(rows) > 0 and isinstance(next(iter(rows)), str)
 
 
+def _image_shape(rows: Any) -> tuple[int, ...] | None:
+    """The height and width, if this is an array of images with one channel."""
+    match getattr(rows, "shape", ()):
+        case (_, height, width) | (_, height, width, 1) | (_, 1, height, width):
+            return height, width
+    return None
+
+
 def as_rows(rows: Any, *, accept_sparse: bool = True) -> Any:
     """A frame as it is; or else a CSR matrix or a two-dimensional array, of numbers or of words."""
     if is_frame(rows) or is_sequences(rows):
         return rows
+    if shape := _image_shape(rows):
+        rows = np.asarray(rows).reshape(len(rows), shape[0] * shape[1])
     checks = _CHECKS | {"accept_sparse": accept_sparse and "csr"}
     if not scipy.sparse.issparse(rows) and np.asarray(rows).dtype.kind in "OSUT":
         rows, checks = np.asarray(rows, dtype=object), checks | {"dtype": None}
@@ -56,7 +66,7 @@ def read_rows(
 
     A frame that has the `needed` names may have them in any order, and others beside them.
     """
-    rows = as_rows(rows)
+    image_shape, rows = _image_shape(rows), as_rows(rows)
     if is_sequences(rows):
         table = _native.Table.from_sequences(list(rows))
         validate_data(estimator, np.empty((1, table.columns)), reset=reset)
@@ -73,6 +83,8 @@ def read_rows(
         table = to_table(checked(rows), keeps_doubles=True)
     else:
         table = _native.Table.from_columns([to_column(cells) for cells in columns_of(rows)])
+    if image_shape:
+        table = table.with_image_shape(*image_shape)
     is_named = has_names and hasattr(estimator, "feature_names_in_")
     return table.with_names(list(rows.columns)) if is_named else table
 

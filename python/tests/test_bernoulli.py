@@ -42,7 +42,7 @@ def twin_of(theirs, **options):
 
 
 def test_parameters_and_defaults_are_theirs():
-    assert BernoulliRBM().get_params() == {**Theirs().get_params(), "n_jobs": None}
+    assert BernoulliRBM().get_params() == {**Theirs().get_params(), "n_jobs": None, "device": "cpu"}
     for method in ("fit", "partial_fit", "transform", "gibbs", "score_samples"):
         ours, theirs = (inspect.signature(getattr(it, method)) for it in (BernoulliRBM, Theirs))
         assert list(ours.parameters) == list(theirs.parameters)

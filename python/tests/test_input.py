@@ -97,3 +97,14 @@ def test_bad_rows(rows, message):
 def test_the_drop_in_refuses_gaps_as_scikit_learns_class_does():
     with pytest.raises(ValueError, match="row 2, column 2: the value is missing or NaN"):
         BernoulliRBM().fit([[0, 1], [1, np.nan]])
+
+
+@pytest.mark.parametrize("shape", [(4, 16), (4, 16, 1), (1, 4, 16)])
+def test_an_array_of_images_is_its_rows_with_their_shape(digits, shape, tmp_path):
+    options, images = {"updates": 50, "valid": 0, "random_state": 0}, digits.reshape(-1, *shape)
+    stacked = RBM(4, **options).fit(images)
+    stacked.save(tmp_path / "stacked")
+    RBM(4, image_shape=(4, 16), **options).fit(digits).save(tmp_path / "flat")
+    assert (tmp_path / "stacked").read_bytes() == (tmp_path / "flat").read_bytes()
+    np.testing.assert_array_equal(stacked.transform(images), stacked.transform(digits))
+    np.testing.assert_array_equal(stacked.impute(images[:3]), digits[:3])

@@ -106,7 +106,7 @@ class TestSomethingIsLearnedOrSaid:
         assert network.fit(rows, is_rare).predict(rows[is_rare]).mean() > 0.8
 
     def test_noise_and_dead_units(self, random, said):
-        fit(random.random((300, 30)) < 0.5)
+        fit(random.random((3000, 30)) < 0.5)
         assert "independent columns" in said()
         fit(two_kinds(random, 300, 30), learning_rate=100, l2=0, centering=False)
         assert "dead (always off)" in said()
