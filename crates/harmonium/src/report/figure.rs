@@ -111,7 +111,8 @@ pub fn settings_table(settings: &impl Serialize) -> Plot {
     let line = |(name, value): (String, serde_json::Value)| {
         [name.replace('_', " "), value.as_str().map_or_else(|| value.to_string(), str::to_owned)]
     };
+    let is_set = |value: &serde_json::Value| !value.is_null() && *value != serde_json::json!([]);
     Plot::Fields {
-        fields: fields.into_iter().flatten().filter(|it| !it.1.is_null()).map(line).collect(),
+        fields: fields.into_iter().flatten().filter(|it| is_set(&it.1)).map(line).collect(),
     }
 }

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use harmonium_core::Rbm;
-use harmonium_kernels::Stream;
+use harmonium_kernels::{Batch, Stream};
 
 use super::figure::{Figure, Plot, Section, Series, settings_table};
-use super::rows::{Rows, some_of};
+use super::rows::{IMAGES, Rows, some_of};
 use super::units::{Visible, image_shape};
 use super::verdict::Verdict;
 use super::wording::{clipped, count, short, sizes};
@@ -125,7 +125,16 @@ impl Model {
             false => "No sample started at a row of data.",
         };
         let shown = real.iter().map(|it| it.plot(schema, image).captioned("Real rows"));
-        let figures = shown.chain([made.plot(schema, image).captioned("Samples")]);
+        // Beside grey images, draws of each pixel would look like noise.
+        let is_grey = self.kind() == DataKind::Binary
+            && image.is_some()
+            && real.as_ref().is_some_and(|it| !matches!(*it.units.values, Batch::Bits(_)));
+        let figures = shown.chain([if is_grey {
+            let means = self.sample(IMAGES, &SampleOptions::new().seed(seed).means(true))?;
+            Rows::made(schema, &means)?.plot(schema, image).captioned("Samples, as mean pixels")
+        } else {
+            made.plot(schema, image).captioned("Samples")
+        }]);
         let mut sections =
             vec![Section::new("samples", "Samples beside real rows", origin, figures)];
         if let Some(real) = real {

@@ -12,7 +12,7 @@ use super::units::highest;
 use super::wording::{clipped, short};
 use crate::{DataKind, Result, Table};
 
-const IMAGES: usize = 64;
+pub const IMAGES: usize = 64;
 const ROWS: usize = 10;
 const DOCUMENTS: usize = 5;
 const WORDS: usize = 20;

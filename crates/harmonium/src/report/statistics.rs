@@ -120,17 +120,16 @@ pub fn distributions(schema: &Schema, sets: [&Dataset; 2]) -> Vec<Figure> {
             }
             Code::Binned { bins, .. } => (bins.starts().map(short).collect(), shares),
             Code::Real { mean, scale, .. } => {
-                // Twelve bins of half a standard deviation.
+                // Equal bins over the data's range, or over three standard deviations each way.
+                let values = sets.map(|rows| columns_of(rows, &[field.first_unit]).remove(0));
+                let low = values[0].iter().copied().fold(-0.5, f64::min).max(-3.0);
+                let high = values[0].iter().copied().fold(0.5, f64::max).min(3.0);
+                let width = (high - low) / BARS as f64;
+                let step = 10f64.powf((scale * width / 2.0).log10().floor());
                 let start = |bin: usize| {
-                    let (value, step) = (
-                        mean + scale * (bin as f64 - BARS as f64 / 2.0) / 2.0,
-                        10f64.powf((scale / 4.0).log10().floor()),
-                    );
-                    short((value / step).round() * step)
+                    short(((mean + scale * (low + width * bin as f64)) / step).round() * step)
                 };
-                let of_rows =
-                    |rows| histogram(&columns_of(rows, &[field.first_unit])[0], [-3.0, 3.0], BARS);
-                ((0..BARS).map(start).collect(), sets.map(of_rows))
+                ((0..BARS).map(start).collect(), values.map(|it| histogram(&it, [low, high], BARS)))
             }
             _ => return None,
         };

@@ -198,7 +198,7 @@ pub fn bars(
     let (across, longest) =
         ([38.0, width - 4.0], labels.iter().map(|it| it.chars().count()).max().unwrap_or(0) as f64);
     let slot = (across[1] - across[0]) / labels.len().max(1) as f64;
-    let is_upright = CHARACTER * longest < slot;
+    let is_upright = CHARACTER * (longest + 0.5) < slot;
     let highest = series.iter().flat_map(|it| &it.1).fold(1e-9, |all: f64, &it| all.max(it));
     let y = Axis { ends: [0.0, 1.04 * highest], span: [bottom, UP[1]], is_logarithmic: false };
     open(f, caption, [width, bottom + 20.0 + if is_upright { 0.0 } else { CHARACTER * longest }])?;
