@@ -29,7 +29,10 @@ proptest! {
 
     #[test]
     fn softmax_and_its_draws_match_their_twins(
-        sizes in proptest::collection::vec(prop_oneof![awkward_size(), 1..9usize], 1..20),
+        sizes in prop_oneof![
+            proptest::collection::vec(prop_oneof![awkward_size(), 1..9usize], 1..150),
+            (1..26usize, 1..150usize).prop_map(|(size, groups)| vec![size; groups]),
+        ],
         spread in prop_oneof![Just(2f32), Just(100.0)],
         seed: u64,
     ) {
