@@ -25,7 +25,7 @@ const CHAINS: usize = 100;
 /// Steps of tracking, for each sweep's worth of training. A step costs about two and a half sweeps.
 const STEPS_PER_SWEEP: f64 = 0.025;
 const FEWEST_STEPS: usize = 20;
-/// Training stops after this many points in a row that are clearly below the best.
+/// Training stops after this many overfitted points in a row.
 const PATIENCE: usize = 4;
 
 /// A measurement during training. Likelihoods are means for a row, or of documents for a word, in nats.
@@ -184,17 +184,10 @@ impl Monitor {
         Ok((means.map(|mean| mean - log_z.value), log_z.stderr))
     }
 
-    /// Whether the curve has fallen from its peak for good.
+    /// Whether overfitting has brought the curve down from its peak for good.
     pub fn is_past_peak(&self, curve: &[CurvePoint]) -> bool {
-        let Some((_, best)) = self.watch.best else { return false };
-        // One point can spike when the tracked chains miss a mode, so the second highest is the bar.
-        let others = curve.iter().enumerate().filter(|(point, _)| *point != best).map(|it| it.1);
-        let Some(bar) = others.max_by(|a, b| a.log_likelihood.total_cmp(&b.log_likelihood)) else {
-            return false;
-        };
-        let margin = 0.005 * (bar.log_likelihood - self.log_jacobians[0]).abs();
-        curve[best..].iter().rev().take_while(|point| is_clearly_below(point, bar, margin)).count()
-            >= PATIENCE
+        let best = self.watch.best.as_ref();
+        best.is_some_and(|(_, best)| is_past_peak(curve, *best, self.log_jacobians[0]))
     }
 
     /// The best model and its updates, unless the last is as good as can be told.
@@ -204,8 +197,51 @@ impl Monitor {
     }
 }
 
+fn is_past_peak(curve: &[CurvePoint], best: usize, log_jacobian: f64) -> bool {
+    // One point can spike when the tracked chains miss a mode, so the second highest is the bar.
+    let others = curve.iter().enumerate().filter(|(point, _)| *point != best).map(|it| it.1);
+    let Some(bar) = others.max_by(|a, b| a.log_likelihood.total_cmp(&b.log_likelihood)) else {
+        return false;
+    };
+    let margin = 0.005 * (bar.log_likelihood - log_jacobian).abs();
+    // A fall that the training rows share comes from a wrong `log Z` or from a rate that is still
+    // high. To stop then would leave a noisy iterate, nats worse than the end of the schedule.
+    let is_overfitted = |point: &&CurvePoint| {
+        let fall = bar.log_likelihood - point.log_likelihood;
+        is_clearly_below(point, bar, margin)
+            && bar.training_log_likelihood - point.training_log_likelihood < fall / 2.0
+    };
+    curve[best..].iter().rev().take_while(is_overfitted).count() >= PATIENCE
+}
+
 /// Whether `later` is lower by more than the tracking between the two can explain, and by `margin`.
 fn is_clearly_below(later: &CurvePoint, best: &CurvePoint, margin: f64) -> bool {
     let drift = (later.log_z_stderr.powi(2) - best.log_z_stderr.powi(2)).max(0.0).sqrt();
     best.log_likelihood - later.log_likelihood > (2.0 * drift).max(margin)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn curve(points: &[(f64, f64)]) -> Vec<CurvePoint> {
+        let point = |&(log_likelihood, training_log_likelihood)| CurvePoint {
+            updates: 0,
+            log_likelihood,
+            training_log_likelihood,
+            baseline_log_likelihood: -34.0,
+            log_z_stderr: 0.6,
+        };
+        points.iter().map(point).collect()
+    }
+
+    #[test]
+    fn only_a_fall_that_spares_the_training_rows_ends_a_run() {
+        let peak = [(-7.2, -6.1), (-6.3, -5.1)];
+        let shared = [(-9.8, -8.7), (-10.8, -9.8), (-8.1, -7.1), (-10.7, -9.7)];
+        let overfitted = [(-7.5, -5.0), (-7.9, -4.9), (-8.1, -4.9), (-8.6, -4.8)];
+        assert!(!is_past_peak(&curve(&[&peak[..], &shared].concat()), 1, 0.0));
+        assert!(is_past_peak(&curve(&[&peak[..], &overfitted].concat()), 1, 0.0));
+        assert!(!is_past_peak(&curve(&[&peak[..], &overfitted[..3]].concat()), 1, 0.0));
+    }
 }

@@ -54,6 +54,8 @@ struct Outcome {
     settings: Settings,
     /// The held-out log-likelihood by the less flattering direction of AIS.
     score: f64,
+    /// The machine, unless it diverged.
+    rbm: Option<Rbm>,
 }
 
 /// The settings of the real run.
@@ -176,24 +178,46 @@ impl Trials<'_> {
     ) -> Result<bool> {
         for taken in 0..most {
             let outcome = self.run(step(best))?;
-            let loses_exactness = best.settings.hidden <= ENUMERABLE
-                && outcome.settings.hidden > ENUMERABLE
-                && !self.profile.is_binary();
-            if outcome.score
-                <= best.score
-                    + if loses_exactness {
-                        PRICE_OF_EXACTNESS
-                    } else if self.profile.are_counts() {
-                        LEAST_GAIN_PER_WORD
-                    } else {
-                        LEAST_GAIN
-                    }
+            if outcome.score <= best.score + self.least_gain(best, &outcome)
+                || (outcome.settings.l2 < best.settings.l2 && self.is_stuck(&outcome)?)
             {
                 return Ok(taken > 0);
             }
             *best = outcome;
         }
         Ok(true)
+    }
+
+    fn least_gain(&self, from: &Outcome, to: &Outcome) -> f64 {
+        let loses_exactness = from.settings.hidden <= ENUMERABLE && to.settings.hidden > ENUMERABLE;
+        if loses_exactness && !self.profile.is_binary() {
+            PRICE_OF_EXACTNESS
+        } else if self.profile.are_counts() {
+            LEAST_GAIN_PER_WORD
+        } else {
+            LEAST_GAIN
+        }
+    }
+
+    /// Whether plain chains already fail to mix. A weaker penalty then gains in a trial, but lets
+    /// the far longer real run grow modes that its chains never see.
+    fn is_stuck(&self, outcome: &Outcome) -> Result<bool> {
+        match (&outcome.rbm, outcome.settings.method) {
+            (Some(rbm), Method::Cd | Method::Pcd) => self.shows_modes(rbm, outcome.settings.seed),
+            _ => Ok(false),
+        }
+    }
+
+    fn shows_modes(&self, rbm: &Rbm, seed: u64) -> Result<bool> {
+        let (stream, mut report) =
+            (Stream::new(seed).child(super::DIAGNOSIS_STREAM), self.runtime.progress(Task::Tuning));
+        let progress = &mut |_| report(self.done());
+        Ok(!self.profile.are_counts()
+            && has_separate_modes(rbm.clone(), &self.rows.train, stream, self.runtime, progress)?)
+    }
+
+    fn done(&self) -> f64 {
+        (self.count / USUAL_TRIALS).min(0.99)
     }
 
     fn run(&mut self, options: TrainOptions) -> Result<Outcome> {
@@ -211,14 +235,10 @@ impl Trials<'_> {
             }
         }
         self.count += 1.0;
-        if let Some(rbm) = unless_diverged(trainer.rbm())? {
-            let done = (self.count / USUAL_TRIALS).min(0.99);
-            let progress = &mut |_| report(done);
-            let stream = Stream::new(settings.seed).child(super::DIAGNOSIS_STREAM);
-            self.has_modes |= is_first
-                && !self.profile.are_counts()
-                && has_separate_modes(rbm, &self.rows.train, stream, self.runtime, progress)?;
-            score = self.score(&trainer, settings.seed, progress)?;
+        let rbm = unless_diverged(trainer.rbm())?;
+        if let Some(rbm) = &rbm {
+            self.has_modes |= is_first && self.shows_modes(rbm, settings.seed)?;
+            score = self.score(&trainer, settings.seed, &mut |_| report(self.done()))?;
         }
         let Settings { hidden, learning_rate, l2, method, .. } = settings;
         let (method, shown) =
@@ -226,7 +246,7 @@ impl Trials<'_> {
         self.runtime.tell(Event::Trial(&format!(
             "{method}, {hidden} hidden, rate {learning_rate}, L2 {l2}: held-out log-likelihood {shown:.2}"
         )));
-        Ok(Outcome { options, settings, score })
+        Ok(Outcome { options, settings, score, rbm })
     }
 
     fn score(&self, trainer: &Trainer, seed: u64, progress: Progress<'_>) -> Result<f64> {
