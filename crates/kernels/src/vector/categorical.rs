@@ -59,9 +59,9 @@ fn draw<S: Simd>(
         let mut from = start;
         for (pick, ends) in picks.iter_mut().zip(ends.chunks(8)) {
             let mut lanes = [f32x8::splat(simd, 0.0); 8];
-            for at in 0..8 {
+            for (at, lane) in lanes.iter_mut().enumerate() {
                 if let Some(&end) = ends.get(at) {
-                    (lanes[at], from) = (sum_down(simd, &weights[from..], shape(end - from)), end);
+                    (*lane, from) = (sum_down(simd, &weights[from..], shape(end - from)), end);
                 }
             }
             let [across, down] = uniforms.next_pairs();
