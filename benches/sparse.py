@@ -32,7 +32,7 @@ def precision(train: tuple[Any, Any], test: tuple[Any, Any]) -> float:
 
 
 def news() -> Iterator[Row]:
-    for hidden in (50, 128):
+    for hidden in (50, 64, 128):
         seconds = timed(
             "train", NEWS / "train.svm.gz", "-o", MODEL, "--log-counts --hidden", hidden
         )

@@ -24,6 +24,7 @@ pub(super) const FEWEST_VALID_ROWS: usize = 30;
 pub(super) const ENUMERABLE: usize = 20;
 /// With more columns, few jumps are accepted.
 const MOST_JUMPING_COLUMNS: usize = 100;
+/// More topics combine into modes without documents: soon under CD, and under PCD for long documents.
 const MOST_CONTRASTIVE_TOPICS: usize = 64;
 
 /// What the rules need to know of the training rows.
@@ -188,7 +189,7 @@ pub(super) fn choose(options: &TrainOptions, profile: &Profile<'_>, sweeps: f64)
 
 pub(super) fn hidden(options: &TrainOptions, profile: &Profile<'_>) -> usize {
     let usual = match profile.layout.units() {
-        units if profile.are_counts() => (units / 4).clamp(8, 128),
+        units if profile.are_counts() => (units / 4).clamp(8, MOST_CONTRASTIVE_TOPICS),
         units if profile.is_binary() => units.clamp(32, 500),
         units if units <= 2 * ENUMERABLE => ENUMERABLE,
         units => (units / 2).min((4 * profile.columns).max(100)).clamp(32, 500),
