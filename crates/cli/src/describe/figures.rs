@@ -20,9 +20,10 @@ pub fn evaluation(result: &Evaluation) -> String {
         let with_error =
             |value: f64, error: Option<f64>| format!("{value:.1} ± {:.1}", error.unwrap_or(0.0));
         let (ours, reverse) = match result.reverse_perplexity {
-            Some(reverse) if !result.is_settled => {
-                (format!("{:.0} to {:.0}", ours.min(reverse), ours.max(reverse)), None)
+            Some(reverse) if !result.is_settled && reverse < ours => {
+                (format!("{ours:.0} or more"), None)
             }
+            Some(reverse) if !result.is_settled => (format!("{ours:.0} to {reverse:.0}"), None),
             reverse => (with_error(ours, result.perplexity_stderr), reverse),
         };
         let mut lines = vec![line("lower is better", "model".into(), baseline.name.into())];
@@ -39,8 +40,7 @@ pub fn evaluation(result: &Evaluation) -> String {
     let mut lines = vec![line("nats per row", "model".into(), baseline.name.into())];
     match result.reverse_log_likelihood {
         Some(reverse) if !result.is_settled => {
-            let (low, high) = (reverse.min(*log_likelihood), reverse.max(*log_likelihood));
-            lines.push(line("log-likelihood", format!("{low:.1} to {high:.1}"), theirs));
+            lines.push(line("log-likelihood", unsettled(*log_likelihood, reverse), theirs));
         }
         reverse => {
             let ours = format!("{log_likelihood:.2} ± {log_likelihood_stderr:.2}");
@@ -57,6 +57,14 @@ pub fn evaluation(result: &Evaluation) -> String {
     let log_z = log_z(value, stderr, result.log_z_method, result.is_settled);
     lines.push(format!("{} rows; log Z = {log_z}", count(result.rows)));
     lines.join("\n")
+}
+
+/// AIS tends to overstate a likelihood, so a reverse figure above it is no end of a range.
+fn unsettled(forward: f64, reverse: f64) -> String {
+    match reverse > forward {
+        true => format!("{forward:.1} or less"),
+        false => format!("{reverse:.1} to {forward:.1}"),
+    }
 }
 
 fn line(name: &str, ours: String, theirs: String) -> String {
@@ -88,7 +96,7 @@ pub fn bound(result: &BoundEvaluation) -> String {
     let (bound, reverse, baseline) =
         (result.log_likelihood_bound, result.reverse_log_likelihood_bound, &result.baseline);
     let ours = match reverse.filter(|_| !result.is_settled) {
-        Some(reverse) => format!("≥ {:.1} to {:.1}", reverse.min(bound), reverse.max(bound)),
+        Some(reverse) => unsettled(bound, reverse),
         None => format!("≥ {bound:.2} ± {:.2}", result.log_likelihood_bound_stderr),
     };
     let theirs = format!("{:.2} ± {:.2}", baseline.log_likelihood, baseline.log_likelihood_stderr);

@@ -8,6 +8,7 @@ use harmonium_core::{Independent, Interrupted, Progress, Rbm};
 use harmonium_kernels::{Batch, Dataset, Matrix, Pool, Stream};
 
 use super::evaluate::no_better_than;
+use super::log_z::what_disagreement_means;
 use crate::error::{require, require_count};
 use crate::{Baseline, DataKind, Evaluation, LikelihoodOptions, LogZMethod, Model, Result, Task};
 
@@ -173,7 +174,12 @@ impl Model {
             );
         }
         let is_settled = gap.is_none_or(|gap| gap.abs() <= MOST_DISAGREEMENT);
-        warnings.extend((!is_settled).then(|| "AIS and reverse AIS do not agree, so the perplexity is known only to lie between the two; anneal for longer (--ais-steps)".to_owned()));
+        if !is_settled {
+            let meaning = what_disagreement_means("perplexity", gap < Some(0.0));
+            warnings.push(format!(
+                "AIS and reverse AIS do not agree, {meaning}, or train fewer hidden units"
+            ));
+        }
         let gain = per_word(documents, ours.iter().zip(&theirs).map(|(a, b)| a - b));
         warnings.extend(
             (gain.value <= (2.0 * gain.stderr).max(LEAST_GAIN)).then(|| no_better_than(UNIGRAM)),

@@ -102,10 +102,10 @@ impl LogZ {
     pub(super) fn warning(&self) -> Option<String> {
         if !self.is_settled() {
             return Some(format!(
-                "AIS and reverse AIS do not agree: they are {:.1} nats apart, so the likelihood is \
-                 known only to lie between the two; anneal for longer (--ais-steps), or train with \
+                "AIS and reverse AIS do not agree: they are {:.1} nats apart, {}, or train with \
                  --method jump if the data has separate modes",
-                self.gap()
+                self.gap(),
+                what_disagreement_means("likelihood", self.reverse < Some(self.value))
             ));
         }
         self.effective_chains.filter(|&chains| chains < FEWEST_EFFECTIVE_CHAINS).map(|chains| {
@@ -115,6 +115,15 @@ impl LogZ {
             )
         })
     }
+}
+
+/// AIS flatters a model. If its reverse flatters it more, they have crossed and enclose nothing.
+pub(super) fn what_disagreement_means(measure: &str, have_crossed: bool) -> String {
+    let meaning = match have_crossed {
+        true => "may be worse than either says, as when a model favors modes far from the data",
+        false => "is uncertain, and probably lies between the two",
+    };
+    format!("so the {measure} {meaning}; anneal for longer (--ais-steps)")
 }
 
 /// What is known of `log Z` may be taken on trust, or be held against rows.

@@ -64,10 +64,10 @@ impl Verdict {
         reverse: Option<f64>,
         baseline: &Baseline,
     ) -> Self {
-        let (low, high) =
-            (reverse.map_or(value, |it| it.min(value)), reverse.map_or(value, |it| it.max(value)));
+        let low = reverse.map_or(value, |it| it.min(value));
         let ours = match reverse {
-            Some(_) => format!("{} to {}", fixed(low, 1), fixed(high, 1)),
+            Some(reverse) if reverse > value => format!("{} or less", fixed(value, 1)),
+            Some(reverse) => format!("{} to {}", fixed(reverse, 1), fixed(value, 1)),
             None => format!("{} ± {error:.2}", fixed(value, 2)),
         };
         let (gain, theirs) = (low - baseline.log_likelihood, fixed(baseline.log_likelihood, 2));
@@ -94,9 +94,11 @@ impl Verdict {
             Some((ours, theirs)) => {
                 let reverse = found.reverse_perplexity.filter(|_| !found.is_settled);
                 let worst = reverse.map_or(ours, |it| it.max(ours));
-                let shown = reverse.map_or(format!("{ours:.0}"), |it| {
-                    format!("{:.0} to {worst:.0}", it.min(ours))
-                });
+                let shown = match reverse {
+                    Some(reverse) if reverse < ours => format!("{ours:.0} or more"),
+                    Some(reverse) => format!("{ours:.0} to {reverse:.0}"),
+                    None => format!("{ours:.0}"),
+                };
                 let measure = "perplexity, lower is better".to_owned();
                 Self {
                     has_learned: Some(worst < theirs),

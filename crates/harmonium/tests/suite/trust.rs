@@ -68,6 +68,7 @@ fn a_model_that_fools_annealing_gets_the_warning() {
     );
     assert!(!fooled.is_settled && fooled.reverse_log_likelihood.unwrap() < exact.log_likelihood);
     assert_warned(&fooled.warnings, "do not agree");
+    assert_warned(&fooled.warnings, "between the two");
 }
 
 #[test]
