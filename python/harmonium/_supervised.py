@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -21,7 +22,7 @@ from harmonium._labels import classes_of, distinct_labels, require_targets
 from harmonium._report import Report
 
 
-class _Supervised(Finetuned):
+class _Supervised(Finetuned, ABC):
     def evaluate(self, X: Any, y: Any, *, sample_weight: Any = None) -> dict[str, Any]:
         """The network's and the baseline's errors, with the keys of `harmonium evaluate --json`."""
         self._require_fitted()
@@ -41,8 +42,9 @@ class _Supervised(Finetuned):
         labels = None if y is None else self._label_table(y)
         return self._report(self._model, rows, heading, random_state, labels=labels)
 
+    @abstractmethod
     def _label_table(self, y: Any) -> _native.Table:
-        raise NotImplementedError
+        """The classes or targets, as the library takes them."""
 
     def _validation(self) -> dict[str, Any]:
         if not isinstance(self.valid, tuple) or len(self.valid) != 2:
