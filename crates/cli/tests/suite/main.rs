@@ -1,5 +1,6 @@
 //! The real binary, run in a temporary folder.
 
+mod crossed;
 mod deep;
 mod faults;
 mod format_1;

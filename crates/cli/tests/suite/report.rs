@@ -69,22 +69,3 @@ fn bash_completes_commands_and_options() {
         assert_eq!(outcome.stdout.trim(), expected, "{}", outcome.stderr);
     }
 }
-
-#[test]
-fn estimates_that_have_crossed_give_no_range() {
-    // The mode of ones is e¹⁰ times as likely as that of zeros, where all the rows are.
-    let weights = [4.0, -4.0].repeat(40);
-    let model = harmonium::Model::from_parameters(&weights, &[0.0; 40], &[-70.0, 80.0]).unwrap();
-    let folder = Folder::new();
-    folder.write("modes", model.to_bytes().unwrap());
-    folder.write("zeros.csv", (["0"; 40].join(",") + "\n").repeat(10));
-    let exact = folder.json("evaluate modes zeros.csv")["log_likelihood"].as_f64().unwrap();
-    let annealed = folder.json("evaluate modes zeros.csv --ais-steps 1000");
-    let [forward, reverse] =
-        ["log_likelihood", "reverse_log_likelihood"].map(|key| annealed[key].as_f64().unwrap());
-    assert!((forward - exact).abs() < 0.5 && reverse > exact + 2.0, "{exact}: {annealed}");
-
-    let said = folder.succeed("evaluate modes zeros.csv --ais-steps 1000");
-    assert!(said.stdout.contains(&format!("{forward:.1} or less")), "{}", said.stdout);
-    assert!(said.stderr.contains("may be worse than either"), "{}", said.stderr);
-}

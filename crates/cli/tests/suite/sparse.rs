@@ -195,3 +195,12 @@ fn plain_text_gives_topics_from_empty_documents_to_very_long_ones() {
     assert!(folder.run("train tfidf.svm -o m --kind counts").stderr.contains("not tf-idf"));
     assert!(folder.run("impute topics posts.txt").stderr.contains("a model of counts has no"));
 }
+
+#[test]
+fn many_words_get_no_more_than_64_topics_unasked() {
+    let folder = Folder::new();
+    let post = |row: usize| format!("0 {}:2 {}:1\n", 1 + row, 301 + row);
+    folder.write("wide.svm", (0..300).map(post).collect::<String>());
+    folder.succeed("train wide.svm -o topics --updates 1 --valid 0");
+    assert_eq!(folder.csv("transform topics wide.svm").1[0].len(), 64);
+}

@@ -222,3 +222,38 @@ impl Verdict {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{LikelihoodOptions, Model, Table};
+
+    #[test]
+    fn unsettled_estimates_give_a_range_unless_they_have_crossed() {
+        let model = Model::from_parameters(&[1.0], &[0.0], &[0.0]).unwrap();
+        let rows = Table::from_values(1, &[0.0, 1.0]).unwrap();
+        let found = model.evaluate(&rows, &LikelihoodOptions::new()).unwrap();
+        let likelihood = |reverse| Evaluation {
+            log_likelihood: -20.0,
+            reverse_log_likelihood: Some(reverse),
+            is_settled: false,
+            ..found.clone()
+        };
+        let perplexity = |reverse| Evaluation {
+            perplexity: Some(900.0),
+            reverse_perplexity: Some(reverse),
+            is_settled: false,
+            baseline: Baseline { perplexity: Some(1200.0), ..found.baseline.clone() },
+            ..found.clone()
+        };
+        for (evaluation, expected) in [
+            (likelihood(-25.0), "−25.0 to −20.0"),
+            (likelihood(-15.0), "−20.0 or less"),
+            (perplexity(1000.0), "900 to 1000"),
+            (perplexity(800.0), "900 or more"),
+        ] {
+            let table = format!("{:?}", Verdict::of_evaluation(evaluation).table);
+            assert!(table.contains(expected), "{table}");
+        }
+    }
+}
